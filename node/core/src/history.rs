@@ -1,0 +1,107 @@
+//! The history that checkers judge: numbered records, one JSON object a line.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use caravan_ssme::{Discard, Tag};
+use serde::{Deserialize, Serialize};
+
+/// What a host records. `H` names other hosts: by id inside a state machine, and by name in a file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event<H> {
+    /// The first record of a node's life.
+    Boot,
+    /// The last record of a node that was asked to stop.
+    Stop,
+    NeighbourUp {
+        peer: H,
+    },
+    NeighbourDown {
+        peer: H,
+    },
+    TokenCreated {
+        #[serde(flatten)]
+        token: Tag,
+    },
+    TokenSent {
+        to: H,
+        #[serde(flatten)]
+        token: Tag,
+    },
+    TokenDiscarded {
+        reason: Discard,
+        #[serde(flatten)]
+        token: Tag,
+    },
+    /// p0 has ended a phase. The next phase's tokens have this id.
+    Phase {
+        id: u64,
+    },
+    CsEnter,
+    CsExit,
+}
+
+impl<H> Event<H> {
+    /// The same event, with its hosts named another way.
+    pub fn map<N>(self, name: impl Fn(H) -> N) -> Event<N> {
+        match self {
+            Self::Boot => Event::Boot,
+            Self::Stop => Event::Stop,
+            Self::NeighbourUp { peer } => Event::NeighbourUp { peer: name(peer) },
+            Self::NeighbourDown { peer } => Event::NeighbourDown { peer: name(peer) },
+            Self::TokenCreated { token } => Event::TokenCreated { token },
+            Self::TokenSent { to, token } => Event::TokenSent { to: name(to), token },
+            Self::TokenDiscarded { reason, token } => Event::TokenDiscarded { reason, token },
+            Self::Phase { id } => Event::Phase { id },
+            Self::CsEnter => Event::CsEnter,
+            Self::CsExit => Event::CsExit,
+        }
+    }
+}
+
+/// Who wrote a record: a host's node, or (with no host) whoever runs the network.
+#[derive(Clone, Debug, Serialize)]
+struct Author {
+    host: String,
+}
+
+#[derive(Serialize)]
+struct Record<'a, E> {
+    t: f64,
+    #[serde(flatten)]
+    event: &'a E,
+    #[serde(flatten)]
+    author: Option<&'a Author>,
+    n: u64,
+}
+
+/// Numbers one author's records from 0, so that a reader can tell when one is missing.
+#[derive(Debug)]
+pub struct Journal {
+    author: Option<Author>,
+    next: u64,
+}
+
+impl Journal {
+    pub fn of_host(name: &str) -> Self {
+        Self { author: Some(Author { host: name.to_owned() }), next: 0 }
+    }
+
+    pub fn of_network() -> Self {
+        Self { author: None, next: 0 }
+    }
+
+    /// Writes the next record, for an event at `t` from the start of the run.
+    pub fn append(&mut self, mut out: impl Write, t: Duration, event: &impl Serialize) -> io::Result<()> {
+        let record = Record { t: seconds(t), event, author: self.author.as_ref(), n: self.next };
+        self.next += 1;
+        serde_json::to_writer(&mut out, &record)?;
+        out.write_all(b"\n")
+    }
+}
+
+/// The float nearest to the exact time, which therefore prints with at most nine decimals.
+pub fn seconds(time: Duration) -> f64 {
+    time.as_nanos() as f64 / 1e9
+}

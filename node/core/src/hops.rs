@@ -1,0 +1,73 @@
+//! The paper's reliable `Send`, on links that fail: each hop is acknowledged, or goes to another neighbour.
+
+use std::time::Duration;
+
+use caravan_ssme::{Discard, ProcessorId, Token, lrv};
+
+use crate::discovery::Discovery;
+use crate::history::Event;
+use crate::wire::Frame;
+use crate::{Effect, HostId};
+
+/// The tokens that this host has passed on and still answers for.
+#[derive(Clone, Debug)]
+pub(crate) struct Hops {
+    ack_timeout: Duration,
+    next_seq: u32,
+    pending: Vec<Hop>,
+}
+
+#[derive(Clone, Debug)]
+struct Hop {
+    seq: u32,
+    token: Token,
+    expires: Duration,
+    /// The neighbour that was sent the token last, and when to give up on it. None while the token is parked for
+    /// want of a neighbour.
+    awaited: Option<(HostId, Duration)>,
+}
+
+impl Hops {
+    pub(crate) fn new(ack_timeout: Duration) -> Self {
+        Self { ack_timeout, next_seq: 0, pending: Vec::new() }
+    }
+
+    /// Takes on a token. [`Self::advance`] sends it.
+    pub(crate) fn push(&mut self, token: Token, expires: Duration) {
+        self.pending.push(Hop { seq: self.next_seq, token, expires, awaited: None });
+        self.next_seq = self.next_seq.wrapping_add(1);
+    }
+
+    /// All attempts at a hop share its number, so a late acknowledgement of an earlier one also ends it.
+    pub(crate) fn handle_ack(&mut self, seq: u32) {
+        self.pending.retain(|hop| hop.seq != seq);
+    }
+
+    pub(crate) fn deadline(&self) -> Option<Duration> {
+        self.pending.iter().map(|hop| hop.awaited.map_or(hop.expires, |(_, by)| by.min(hop.expires))).min()
+    }
+
+    /// Ends the hops that have expired, and sends every token that no neighbour is expected to acknowledge.
+    pub(crate) fn advance(&mut self, now: Duration, discovery: &mut Discovery, effects: &mut Vec<Effect>) {
+        self.pending.retain_mut(|hop| {
+            if now >= hop.expires {
+                effects.push(Effect::Record(Event::TokenDiscarded { reason: Discard::Expired, token: hop.token.tag }));
+                return false;
+            }
+            match hop.awaited {
+                Some((peer, by)) if now < by && discovery.is_connected(peer) => return true,
+                Some((peer, _)) => discovery.suspect(peer),
+                None => {}
+            }
+            let next = lrv::next(&hop.token.ts, discovery.neighbours().map(|host| ProcessorId(host.0)));
+            hop.awaited = next.map(|next| (HostId(next.0), now + self.ack_timeout));
+            if let Some((to, _)) = hop.awaited {
+                let expires = discovery.on_clock_of(to, hop.expires).as_micros() as u64;
+                let frame = Frame::Token { seq: hop.seq, expires, token: Box::new(hop.token.clone()) };
+                effects.push(Effect::Record(Event::TokenSent { to, token: hop.token.tag }));
+                effects.push(Effect::Send(to, frame));
+            }
+            true
+        });
+    }
+}
