@@ -60,10 +60,11 @@ impl<H> Event<H> {
     }
 }
 
-/// Who wrote a record: a host's node, or (with no host) whoever runs the network.
+/// One life of a host's node. Records without an author are by whoever runs the network.
 #[derive(Clone, Debug, Serialize)]
 struct Author {
     host: String,
+    life: u32,
 }
 
 #[derive(Serialize)]
@@ -84,8 +85,8 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn of_host(name: &str) -> Self {
-        Self { author: Some(Author { host: name.to_owned() }), next: 0 }
+    pub fn of_host(name: &str, life: u32) -> Self {
+        Self { author: Some(Author { host: name.to_owned(), life }), next: 0 }
     }
 
     pub fn of_network() -> Self {

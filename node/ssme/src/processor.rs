@@ -14,11 +14,16 @@ use crate::{Params, ProcessorId, Tag, Token, lrv};
 pub enum Effect {
     /// `Send`: pass the token to the neighbour that [`lrv::next`] picks. It must not be received after `expires`,
     /// which is how the bound d is kept on a network that has none.
-    Forward { token: Token, expires: Duration },
+    Forward {
+        token: Token,
+        expires: Duration,
+    },
     /// The critical section begins. It lasts until [`Processor::handle_exit`].
     Enter,
     /// p0 has ended a phase (Definition 5). The next phase's tokens have this id.
-    NewPhase { id: u64 },
+    NewPhase {
+        id: u64,
+    },
     Generated(Tag),
     Discarded(Tag, Discard),
 }

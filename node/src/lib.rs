@@ -1,0 +1,12 @@
+//! What runs on one host: the driver that connects `caravan_core`'s state machine to a radio, a clock and a disk.
+
+mod beacons;
+pub mod cli;
+pub mod clock;
+pub mod credentials;
+mod driver;
+mod network;
+pub mod tls;
+mod transport;
+
+pub use network::{Address, Network};

@@ -1,0 +1,33 @@
+//! The file that tells every node about its network.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use caravan_core::{Config, HostId};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Network {
+    /// Every host, in order of id.
+    pub hosts: Vec<Address>,
+    /// The broadcast address and port of beacons.
+    pub beacons: SocketAddr,
+    /// A first guess at a link's round trip. quinn's own, 333 ms, makes a lost handshake packet cost a second.
+    pub initial_rtt: Duration,
+    pub protocols: Config,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Address {
+    pub name: String,
+    /// Where the host's QUIC endpoint is.
+    pub quic: SocketAddr,
+}
+
+impl Network {
+    pub(crate) fn find(&self, wanted: impl Fn(&Address) -> bool) -> Option<HostId> {
+        HostId::all(self.hosts.len()).find(|id| wanted(&self.hosts[id.index()]))
+    }
+}
