@@ -1,0 +1,87 @@
+//! Whether the history is whole. Nothing can pass on one that is not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use caravan_core::HostId;
+
+use super::Finding;
+use super::line::{Act, Author, Line, Meaning};
+use crate::hosts::Hosts;
+use crate::text;
+
+#[derive(Default)]
+pub(super) struct Integrity {
+    authors: BTreeMap<Author, Tally>,
+    latest: f64,
+    /// The first line that is wrong in itself.
+    damage: Option<String>,
+}
+
+#[derive(Default)]
+struct Tally {
+    records: u64,
+    highest: u64,
+    /// The numbers' sum, which gives away a repeated record that makes up the count for a lost one.
+    sum: u128,
+    stopped: bool,
+}
+
+impl Tally {
+    fn is_whole(&self) -> bool {
+        let records = u128::from(self.records);
+        records == u128::from(self.highest) + 1 && self.sum == records * (records - 1) / 2
+    }
+}
+
+impl Integrity {
+    pub(super) fn observe(&mut self, line_number: u64, line: &Line) {
+        if line.t < self.latest {
+            self.damage.get_or_insert_with(|| format!("line {line_number} of events.jsonl is out of order in time"));
+        }
+        self.latest = line.t;
+        if let Some((author, n)) = line.number {
+            let tally = self.authors.entry(author).or_default();
+            tally.records += 1;
+            tally.highest = tally.highest.max(n);
+            tally.sum += u128::from(n);
+            tally.stopped |= matches!(line.meaning, Meaning::Host(_, Act::Stop));
+        }
+    }
+
+    pub(super) fn unreadable(&mut self, line_number: u64, cause: &str) {
+        self.damage.get_or_insert_with(|| format!("line {line_number} of events.jsonl cannot be read: {cause}"));
+    }
+
+    /// Returns the hosts whose records have gaps. `closed` says whether the network's last record was seen.
+    pub(super) fn conclude(
+        self,
+        hosts: &Hosts,
+        nodes: bool,
+        closed: bool,
+        findings: &mut Vec<Finding>,
+    ) -> BTreeSet<HostId> {
+        let mut doubts = Vec::from_iter(self.damage);
+        let (mut holes, mut stopped) = (BTreeSet::new(), BTreeSet::new());
+        for (author, tally) in self.authors {
+            match author {
+                Author::Network if tally.is_whole() => {}
+                Author::Network => doubts.push("records of the network are missing".to_owned()),
+                Author::Node { host, .. } => {
+                    holes.extend((!tally.is_whole()).then_some(host));
+                    stopped.extend(tally.stopped.then_some(host));
+                }
+            }
+        }
+        if !holes.is_empty() {
+            doubts.push(format!("records are missing from {}", text::list(holes.iter().map(|&host| hosts.name(host)))));
+        }
+        if !closed {
+            doubts.push(format!("the history breaks off at {:.3} s: the run was killed, or failed", self.latest));
+        } else if nodes && stopped.len() < hosts.count() {
+            let cut_short = hosts.ids().filter(|host| !stopped.contains(host)).map(|host| hosts.name(host));
+            doubts.push(format!("the records of {} break off before the end", text::list(cut_short)));
+        }
+        findings.extend(doubts.into_iter().map(|doubt| Finding::unknown("history", doubt)));
+        holes
+    }
+}

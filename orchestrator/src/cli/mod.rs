@@ -1,0 +1,118 @@
+//! The `caravan` command.
+
+mod doctor;
+mod plan;
+mod run;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use caravan_node::cli::Logging;
+use clap::{Args, Parser, Subcommand};
+
+use crate::check::{self, Summary, Verdict};
+use crate::folder::Folder;
+use crate::report::Report;
+use crate::scenario::Scenario;
+use crate::timeline::Timeline;
+
+/// Bad input, or this machine cannot run it.
+const REFUSED: u8 = 2;
+
+/// A testbed for mobile ad hoc networks.
+#[derive(Parser)]
+#[command(name = "caravan", version)]
+#[command(after_help = "Exit status: 0 pass, 1 fail, 2 bad input or this machine cannot run it, 3 unknown.")]
+struct Cli {
+    #[command(flatten)]
+    logging: Logging,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a scenario on network namespaces, then check it
+    Run(run::Run),
+    /// Describe a scenario's timeline, and start nothing
+    Plan(plan::Plan),
+    /// Judge a run folder again
+    Check {
+        /// The folder that a run left
+        dir: PathBuf,
+    },
+    /// Say what this machine can run, and how to get the rest
+    Doctor,
+}
+
+/// A scenario, as the command line amends it.
+#[derive(Args)]
+struct Input {
+    /// The scenario, in YAML
+    file: PathBuf,
+    /// Use this seed instead of the scenario's
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Change one value of the scenario, such as radio.delay=5ms or links.0.loss=1%; may be repeated
+    #[arg(long, value_name = "KEY.PATH=VALUE")]
+    set: Vec<String>,
+}
+
+impl Input {
+    fn load(&self) -> Result<(Scenario, Timeline)> {
+        let settings: Vec<_> = self.set.iter().cloned().chain(self.seed.map(|seed| format!("seed={seed}"))).collect();
+        let scenario = Scenario::load(&self.file, &settings)?;
+        let timeline = Timeline::of(&scenario).with_context(|| self.file.display().to_string())?;
+        match scenario.events.iter().filter(|(at, ..)| *at > scenario.duration).count() {
+            0 => {}
+            late => eprintln!("note: the run ends before {}", crate::text::count(late, "event")),
+        }
+        Ok((scenario, timeline))
+    }
+}
+
+pub fn main() -> ExitCode {
+    let asked = Instant::now();
+    let cli = Cli::parse();
+    cli.logging.start();
+    let outcome = match cli.command {
+        Command::Run(run) => run.execute(asked, cli.logging),
+        Command::Plan(plan) => plan.execute(),
+        Command::Check { dir } => check_again(&Folder::at(dir)),
+        Command::Doctor => doctor::execute(),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(REFUSED)
+    })
+}
+
+fn check_again(folder: &Folder) -> Result<ExitCode> {
+    let summary = check::check(folder)?;
+    // An archived folder may be read-only, and can be judged all the same.
+    if let Err(error) = summary.save(folder) {
+        eprintln!("note: the summary was not saved: {error}");
+    }
+    announce(&summary, folder)
+}
+
+fn announce(summary: &Summary, folder: &Folder) -> Result<ExitCode> {
+    print(|out| write!(out, "{}", Report { summary, folder }))?;
+    Ok(ExitCode::from(match summary.verdict {
+        Verdict::Pass => 0,
+        Verdict::Fail => 1,
+        Verdict::Unknown => 3,
+    }))
+}
+
+/// Writes to standard output. A reader that has seen enough, as `head` does, is no error.
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}

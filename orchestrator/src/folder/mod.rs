@@ -1,0 +1,164 @@
+//! The run folder: all that a run leaves, and all that a checker may read. docs/run-folder.md is its reference.
+
+mod merge;
+mod records;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+pub use records::{CaptureCounts, CommandInfo, Ending, Exit, Manifest, NetworkEvent, SsmeInfo};
+use serde::{Deserialize, Serialize};
+
+use crate::scenario::Scenario;
+
+/// The version of everything in the folder. Raising it takes a way to read every earlier one.
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: io::Error },
+    #[error("{} already holds something, and is left as it is; give `--out` a new or empty folder", .0.display())]
+    Occupied(PathBuf),
+    #[error("{} is not the folder of a run that started: it has no run.json", .0.display())]
+    NotARun(PathBuf),
+    #[error("{} has format {format}, and this version of Caravan reads up to {FORMAT}", path.display())]
+    TooNew { path: PathBuf, format: u32 },
+}
+
+pub(crate) fn at<E: Into<io::Error>>(path: &Path) -> impl Fn(E) -> Error {
+    move |cause| Error::File { path: path.to_owned(), cause: cause.into() }
+}
+
+#[derive(Clone, Debug)]
+pub struct Folder(PathBuf);
+
+impl Folder {
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    /// Makes a folder that no other run has, under runs/, named for the scenario's file and the time.
+    pub fn fresh(scenario: &Path) -> Result<Self, Error> {
+        let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace([':', '-', 'Z'], "");
+        let name = format!("{}-{}", scenario.file_stem().unwrap_or_default().display(), time.replace('T', "-"));
+        let runs = Path::new("runs");
+        fs::create_dir_all(runs).map_err(at(runs))?;
+        let (mut path, mut attempt) = (runs.join(&name), 1);
+        loop {
+            match fs::create_dir(&path) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
+                made => return made.map_err(at(&path)).map(|()| Self(path.clone())),
+            }
+            path = runs.join(format!("{name}-{attempt}"));
+        }
+    }
+
+    pub fn require_vacant(&self) -> Result<(), Error> {
+        match fs::read_dir(&self.0).map(|mut entries| entries.next()) {
+            Ok(Some(_)) => Err(Error::Occupied(self.0.clone())),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(at(&self.0)(error)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Claims a vacant folder, and saves what it takes to repeat the run.
+    pub fn begin(&self, scenario: &Scenario) -> Result<(), Error> {
+        self.require_vacant()?;
+        fs::create_dir_all(&self.0).map_err(at(&self.0))?;
+        // Of two runs that both found the folder vacant, only one makes this.
+        fs::create_dir(self.hosts()).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => Error::Occupied(self.0.clone()),
+            _ => at(&self.0)(error),
+        })?;
+        for path in scenario.hosts.names().iter().map(|name| self.host(name)) {
+            fs::create_dir(&path).map_err(at(&path))?;
+        }
+        const TRACE: &str = "trace";
+        if let Some(trace) = &scenario.trace {
+            let mut copy = self.create(&self.0.join(TRACE))?;
+            File::open(trace).and_then(|mut trace| io::copy(&mut trace, &mut copy)).map_err(at(trace))?;
+        }
+        let path = self.0.join("scenario.yaml");
+        fs::write(&path, scenario.to_yaml(TRACE)).map_err(at(&path))
+    }
+
+    pub fn write_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
+        write_json(&self.manifest(), manifest)
+    }
+
+    pub fn read_manifest(&self) -> Result<Manifest, Error> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let path = self.manifest();
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(Error::NotARun(self.0.clone())),
+            read => read.map_err(at(&path))?,
+        };
+        match serde_json::from_slice(&bytes).map_err(at(&path))? {
+            Version { format } if format > FORMAT => Err(Error::TooNew { path: self.0.clone(), format }),
+            _ => serde_json::from_slice(&bytes).map_err(at(&path)),
+        }
+    }
+
+    pub(crate) fn create(&self, path: &Path) -> Result<File, Error> {
+        File::create_new(path).map_err(at(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn events(&self) -> PathBuf {
+        self.0.join("events.jsonl")
+    }
+
+    pub fn summary(&self) -> PathBuf {
+        self.0.join("summary.json")
+    }
+
+    pub fn capture(&self) -> PathBuf {
+        self.0.join("capture.pcapng")
+    }
+
+    pub fn dissector(&self) -> PathBuf {
+        self.0.join("caravan.lua")
+    }
+
+    pub fn network_history(&self) -> PathBuf {
+        self.0.join("network.jsonl")
+    }
+
+    pub fn host(&self, name: &str) -> PathBuf {
+        self.hosts().join(name)
+    }
+
+    pub fn history(&self, host: &str, life: u32) -> PathBuf {
+        self.host(host).join(format!("history-{life}.jsonl"))
+    }
+
+    pub fn log(&self, host: &str) -> PathBuf {
+        self.host(host).join("node.log")
+    }
+
+    pub fn command_output(&self, host: &str, index: usize) -> PathBuf {
+        self.host(host).join(format!("command-{index}.out"))
+    }
+
+    fn hosts(&self) -> PathBuf {
+        self.0.join("hosts")
+    }
+
+    fn manifest(&self) -> PathBuf {
+        self.0.join("run.json")
+    }
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+    let text = serde_json::to_string_pretty(value).map_err(at(path))?;
+    fs::write(path, text + "\n").map_err(at(path))
+}

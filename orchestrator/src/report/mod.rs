@@ -1,0 +1,122 @@
+//! A summary as text for the terminal.
+
+use std::fmt::{self, Display, Formatter};
+
+use console::{Alignment, measure_text_width, pad_str, style};
+
+use crate::check::{SsmeFigures, Summary, Verdict};
+use crate::folder::{Ending, Exit, Folder};
+use crate::text::count;
+
+/// With more hosts than this, the table shows those that waited longest.
+const HOST_ROWS: usize = 12;
+
+pub(crate) struct Report<'a> {
+    pub(crate) summary: &'a Summary,
+    pub(crate) folder: &'a Folder,
+}
+
+/// One line of a two-column table.
+pub(crate) fn row(label: &str, text: impl Display) -> String {
+    format!("{}{text}", style(format!("{label:<11}")).bold())
+}
+
+impl Display for Report<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let summary = self.summary;
+        if let Some(ssme) = &summary.ssme {
+            host_table(f, ssme)?;
+        }
+        for (label, text) in figures(summary) {
+            writeln!(f, "{}", row(label, text))?;
+        }
+        self.files(f)?;
+
+        let verdict = match summary.verdict {
+            Verdict::Pass => style("pass").green(),
+            Verdict::Unknown => style("unknown").yellow(),
+            Verdict::Fail => style("fail").red(),
+        };
+        writeln!(f, "\n{}", row("verdict", verdict.bold()))?;
+        summary.findings.iter().try_for_each(|finding| writeln!(f, "  {}: {}", finding.check, finding.reason))
+    }
+}
+
+impl Report<'_> {
+    fn files(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let quoted = |text: String| shlex::try_quote(&text).map_or_else(|_| text.clone(), Into::into);
+        writeln!(
+            f,
+            "{}",
+            row("files", format_args!("{}: summary.json, events.jsonl, hosts/", self.folder.path().display()))
+        )?;
+        if self.folder.capture().exists() {
+            let script = quoted(format!("lua_script:{}", self.folder.dissector().display()));
+            let capture = quoted(self.folder.capture().display().to_string());
+            writeln!(f, "{}", row("open", format_args!("wireshark -X {script} -r {capture}")))?;
+        }
+        Ok(())
+    }
+}
+
+fn host_table(f: &mut Formatter<'_>, ssme: &SsmeFigures) -> fmt::Result {
+    let mut shown: Vec<_> = ssme.per_host.iter().collect();
+    if shown.len() > HOST_ROWS {
+        shown.sort_by(|a, b| b.longest_wait_s.total_cmp(&a.longest_wait_s));
+        shown.truncate(HOST_ROWS - 1);
+    }
+    let width = shown.iter().map(|service| measure_text_width(&service.host)).fold(9, usize::max);
+    writeln!(f, "{}", style(format!("{:width$}  entries  longest wait", "host")).bold())?;
+    for service in &shown {
+        let host = pad_str(&service.host, width, Alignment::Left, None);
+        writeln!(f, "{host}  {:>7}  {:>10.3} s", service.entries, service.longest_wait_s)?;
+    }
+    if shown.len() < ssme.per_host.len() {
+        writeln!(f, "and {} more, which waited no longer", ssme.per_host.len() - shown.len())?;
+    }
+    writeln!(f)
+}
+
+fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
+    let early = match summary.ending {
+        Ending::Completed => "",
+        Ending::Interrupted => " (interrupted)",
+        Ending::NodeDied | Ending::Broken => " (cut short)",
+    };
+    let hosts = count(summary.hosts, "host");
+    let mut rows =
+        vec![("run", format!("{hosts} for {:.1} s{early}, set up in {:.3} s", summary.duration_s, summary.setup_s))];
+    let behind = note(summary.medium_dropped, "frames were lost because it fell behind");
+    rows.push(("medium", format!("{} ({}){behind}", summary.medium, summary.medium_reason)));
+
+    let (links, late) = (&summary.links, &summary.links.lateness_ms);
+    let lateness = format!(", late by {:.2} ms (p50), {:.2} ms (p99), {:.2} ms (max)", late.p50, late.p99, late.max);
+    let lateness = if links.changes > 0 { &lateness } else { "" };
+    rows.push(("links", format!("{} at first, then {}{lateness}", links.initial, count(links.changes, "change"))));
+
+    if let Some(ssme) = &summary.ssme {
+        let instant = if ssme.hold_s == 0.0 { ", which took no time (`ssme.hold` gives them length)" } else { "" };
+        rows.push(("safety", format!("{} in {} entries{instant}", count(ssme.overlaps, "overlap"), ssme.entries)));
+        let served = ssme.per_host.iter().filter(|service| service.entries > 0).count();
+        let connected = 100.0 * links.connected_s / summary.duration_s.max(f64::MIN_POSITIVE);
+        rows.push(("liveness", format!("{served} of {hosts} served; connected {connected:.0}% of the time")));
+        let each = ssme.hops_per_phase.map(|hops| format!(", of {hops:.1} hops each")).unwrap_or_default();
+        rows.push(("phases", format!("{}{each}; {} in all", ssme.phases, count(ssme.hops, "hop"))));
+    }
+    if !summary.commands.is_empty() {
+        let succeeded = summary.commands.iter().filter(|command| command.exit == Some(Exit::Status(0))).count();
+        let running = summary.commands.iter().filter(|command| command.started && command.exit.is_none()).count();
+        let running = note(running as u64, "ran to the end");
+        rows.push(("commands", format!("{succeeded} of {} exited with 0{running}", summary.commands.len())));
+    }
+    if let Some(capture) = summary.capture {
+        let over = note(capture.over_limit, "left out at `capture.limit`");
+        rows.push(("capture", format!("{}, {} dropped{over}", count(capture.frames, "frame"), capture.dropped)));
+    }
+    rows
+}
+
+/// A remark on how many of something there were, if there were any.
+fn note(number: u64, what: &str) -> String {
+    if number == 0 { String::new() } else { format!("; {number} {what}") }
+}

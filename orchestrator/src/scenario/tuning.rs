@@ -1,0 +1,116 @@
+//! The keys `ssme` and `node`. What they leave out is derived from the links, so that the paper's assumptions hold;
+//! docs/ssme.md gives the same formulas.
+
+use std::time::Duration;
+
+use caravan_core::{Config, Timing};
+use caravan_ssme::Params;
+
+use super::file::{self, File};
+use super::problem::{Place, Problem};
+use super::units::Time;
+use crate::link::Shape;
+
+/// What a hop costs on an ideal link, with room for a busy machine.
+const PROCESSING: Duration = Duration::from_millis(1);
+const BEACON_BYTES: usize = 150;
+
+#[derive(Clone, Debug)]
+pub struct Protocols {
+    pub config: Config,
+    /// A round trip on the slowest link.
+    pub round_trip: Duration,
+}
+
+/// The extremes among a scenario's links.
+struct Links {
+    /// The longest and shortest that a token takes to cross one.
+    slowest: Duration,
+    fastest: Duration,
+    /// The longest that one is busy with a beacon.
+    beacon: Duration,
+    /// The worst loss of a link that works at all.
+    loss: f64,
+}
+
+impl Links {
+    fn of(shapes: &[Shape], hosts: usize) -> Self {
+        let token_bytes = 150 + 6 * hosts;
+        let longest = |time: &dyn Fn(&Shape) -> Duration| shapes.iter().map(time).max().unwrap_or_default();
+        Self {
+            slowest: longest(&|shape| shape.delay + shape.jitter + shape.transmission(token_bytes)),
+            fastest: shapes.iter().map(|shape| shape.delay - shape.jitter).min().unwrap_or_default(),
+            beacon: longest(&|shape| shape.transmission(BEACON_BYTES)),
+            loss: shapes.iter().map(|shape| shape.loss).filter(|&loss| loss < 1.0).fold(0.0, f64::max),
+        }
+    }
+}
+
+/// Also fills what it derives into `file`.
+pub(super) fn resolve(file: &mut File, hosts: usize, shapes: &[Shape]) -> Result<Option<Protocols>, Problem> {
+    let Some(ssme) = &mut file.ssme else {
+        return Place::of("node").require(file.node.is_none(), "no node starts without `ssme`").map(|()| None);
+    };
+    Place::of("ssme").require(hosts >= 2, "a token needs at least two hosts")?;
+    let links = Links::of(shapes, hosts);
+    let timing = timing(file.node.get_or_insert_default(), hosts as u32, &links)?;
+    let params = params(ssme, hosts as u32, &links, timing)?;
+    let config = Config { hosts: hosts as u16, timing, ssme: params, hold: ssme.hold.0 };
+    Ok(Some(Protocols { config, round_trip: 2 * (links.slowest + PROCESSING) }))
+}
+
+fn timing(node: &mut file::Node, n: u32, links: &Links) -> Result<Timing, Problem> {
+    let place = Place::of("node");
+    // Beacons take at most a twentieth of a link, and a large network sends a thousand a second in all.
+    let beacon = fill(&mut node.beacon, ms(100).max(20 * links.beacon).max(ms(n)));
+    // Enough misses in a row that loss alone explains them once in ten thousand times.
+    let misses = (1e-4_f64.ln() / links.loss.ln()).ceil().clamp(3.0, 20.0) as u32;
+    let expiry = fill(&mut node.expiry, beacon * (misses + 1) + 3 * links.slowest);
+    // Long enough for QUIC to repeat a lost packet once.
+    let ack = fill(&mut node.ack, 4 * links.slowest + ms(50));
+    place.at("beacon").require(beacon >= ms(1), "must be at least 1ms")?;
+    place.at("expiry").require(expiry >= 2 * beacon, format_args!("must be at least two beacons, {:?}", 2 * beacon))?;
+    place.at("ack").require(ack >= ms(1), "must be at least 1ms")?;
+    Ok(Timing { beacon, expiry, ack })
+}
+
+fn params(ssme: &mut file::Ssme, n: u32, links: &Links, timing: Timing) -> Result<Params, Problem> {
+    let (place, hold) = (Place::of("ssme"), ssme.hold.0);
+    place.at("hold").require(hold <= Duration::from_secs(3600), "may be at most an hour")?;
+
+    let rl_est = *ssme.rl_est.get_or_insert(4 * n);
+    let cause = format_args!("a round visits every host, so this must be from {n} to a million");
+    place.at("rl_est").require((n..=1_000_000).contains(&rl_est), cause)?;
+
+    // The hold, a few tries, and time to find a neighbour again.
+    let d = fill(&mut ssme.d, hold + 4 * timing.ack + timing.expiry);
+    // A token's expiry is reckoned from a beacon, which takes as long to cross a link as the token does.
+    let least = hold + 2 * links.slowest;
+    let cause = format_args!("every hop would expire: it must exceed the hold and a round trip, {least:?}");
+    place.at("d").require(d > least, cause)?;
+
+    // The least that does not slow the quickest phase, since Max_tid, and so the time to converge, grows with g.
+    let quickest_phase = (n * (hold + links.fastest)).max(ms(10));
+    let g = *ssme.g.get_or_insert(quickest_phase.as_secs_f64().recip().ceil());
+    place.at("g").require((1e-3..=1e6).contains(&g), "must be from 0.001 to a million tokens a second")?;
+
+    // A live token passes p0 once in each round.
+    let hop = links.slowest + PROCESSING + timing.ack.mul_f64(links.loss);
+    let round = hop * rl_est + hold * n + 4 * timing.ack;
+    let timeout = fill(&mut ssme.timeout, round);
+    place.at("timeout").require(!timeout.is_zero(), "must be more than 0")?;
+
+    // Beacons both ways, a handshake, and the processor time of everyone's handshakes at once.
+    let warmup = fill(&mut ssme.warmup, 4 * timing.beacon + 6 * links.slowest + ms(10 * n));
+    let guard = *ssme.guard.get_or_insert(true);
+    Ok(Params { n: n as u16, rl_est, d, g, warmup, timeout, max_timeout: timeout.max(2 * round), guard })
+}
+
+/// The given time, or else the derived one, rounded up to a millisecond.
+fn fill(given: &mut Option<Time>, derived: Duration) -> Duration {
+    given.get_or_insert(Time(Duration::from_millis(derived.as_nanos().div_ceil(1_000_000) as u64))).0
+}
+
+fn ms(count: u32) -> Duration {
+    Duration::from_millis(count.into())
+}

@@ -1,0 +1,62 @@
+//! Applies the timeline on absolute deadlines, so that lateness never adds up.
+
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+
+use caravan_node::clock::Clock;
+
+use super::error::{Attempt, Error};
+use super::network::Network;
+use super::recorder::Recorder;
+use super::supervisor::Message;
+use crate::folder::NetworkEvent;
+use crate::hosts::Hosts;
+use crate::timeline::{Action, Entry};
+use crate::worker::Stop;
+
+/// The most changes that go to the medium together. All are recorded when the last is in force.
+const BATCH: usize = 64;
+
+pub(super) struct Replay {
+    pub(super) network: Network,
+    pub(super) entries: Vec<Entry>,
+    pub(super) hosts: Hosts,
+    pub(super) clock: Clock,
+    pub(super) recorder: Arc<Recorder>,
+    pub(super) supervisor: Sender<Message>,
+}
+
+impl Replay {
+    /// Runs until it is stopped, which leaves undone only what is not yet due. Hands the network back.
+    pub(super) fn run(mut self, stop: &Stop) -> Result<Network, Error> {
+        let mut rest = &self.entries[..];
+        while let Some(next) = rest.first() {
+            let (stopping, now) = (stop.is_asked(), self.clock.now());
+            if now < next.at {
+                if stopping {
+                    break;
+                }
+                stop.sleep(next.at - now).attempt("wait for the next link change")?;
+            } else if let Action::Command(index) = next.action {
+                // Nobody listens once the run is ending, and then no command should start.
+                let _ = self.supervisor.send(Message::StartCommand(index));
+                rest = &rest[1..];
+            } else {
+                let due = rest.iter().take(BATCH).map_while(|entry| match entry.action {
+                    Action::Link(pair, change) if entry.at <= now => Some((pair, change)),
+                    _ => None,
+                });
+                let changes: Vec<_> = due.collect();
+                self.network.apply(&changes)?;
+                let event =
+                    |(entry, &(pair, change)): (&Entry, _)| NetworkEvent::link(&self.hosts, pair, change, entry.at);
+                self.recorder.record(rest.iter().zip(&changes).map(event))?;
+                rest = &rest[changes.len()..];
+            }
+        }
+        while !stop.is_asked() {
+            stop.sleep(std::time::Duration::from_secs(3600)).attempt("wait for the end")?;
+        }
+        Ok(self.network)
+    }
+}

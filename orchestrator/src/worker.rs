@@ -1,0 +1,77 @@
+//! A thread that works until it is told to stop.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::eventfd::{EfdFlags, EventFd};
+
+/// Dropping it stops the thread, and does not wait.
+pub(crate) struct Worker<T> {
+    thread: JoinHandle<T>,
+    stopper: Stopper,
+}
+
+struct Stopper(Arc<Stop>);
+
+/// The thread's side: whether to stop, and sleep that ends when it should.
+pub(crate) struct Stop {
+    asked: AtomicBool,
+    wake: EventFd,
+}
+
+impl<T: Send + 'static> Worker<T> {
+    pub(crate) fn start(name: &str, work: impl FnOnce(&Stop) -> T + Send + 'static) -> io::Result<Self> {
+        let stop = Arc::new(Stop { asked: AtomicBool::new(false), wake: EventFd::from_flags(EfdFlags::EFD_CLOEXEC)? });
+        let stopper = Stopper(stop.clone());
+        let thread = thread::Builder::new().name(name.to_owned()).spawn(move || {
+            // Linux would otherwise let each timer run 50 µs over. Failure costs only that.
+            let _ = nix::sys::prctl::set_timerslack(1);
+            work(&stop)
+        })?;
+        Ok(Self { thread, stopper })
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.thread.is_finished()
+    }
+
+    pub(crate) fn finish(self) -> T {
+        drop(self.stopper);
+        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+impl Drop for Stopper {
+    fn drop(&mut self) {
+        self.0.asked.store(true, Ordering::Release);
+        self.0.wake.write(1).expect("an eventfd takes its first write");
+    }
+}
+
+impl Stop {
+    pub(crate) fn is_asked(&self) -> bool {
+        self.asked.load(Ordering::Acquire)
+    }
+
+    /// Sleeps for at most `time`. The caller is to look at its clock again afterwards.
+    pub(crate) fn sleep(&self, time: Duration) -> io::Result<()> {
+        self.wait(&self.wake, Some(time))
+    }
+
+    /// Sleeps until `source` is readable, for at most `time`.
+    pub(crate) fn wait(&self, source: &impl AsFd, time: Option<Duration>) -> io::Result<()> {
+        let mut sources = [self.wake.as_fd(), source.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        // poll runs over by a thousandth of its timeout, so it is asked for less and the caller comes back for the rest.
+        let timeout = time.map(|time| (time - time / 500).into());
+        match ppoll(&mut sources, timeout, None) {
+            Ok(_) | Err(Errno::EINTR) => Ok(()),
+            Err(errno) => Err(errno.into()),
+        }
+    }
+}
