@@ -34,7 +34,8 @@ local fields = {
 }
 caravan.fields = fields
 
-local malformed = ProtoExpert.new("caravan.malformed", "Malformed message", expert.group.MALFORMED, expert.severity.ERROR)
+local malformed =
+  ProtoExpert.new("caravan.malformed", "Malformed message", expert.group.MALFORMED, expert.severity.ERROR)
 caravan.experts = { malformed }
 
 -- postcard: integers are varints, and a list is its length and then its items.

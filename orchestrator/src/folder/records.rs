@@ -73,6 +73,11 @@ impl Manifest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum NetworkEvent {
+    /// Time 0 on the clocks that captures and other programs use.
+    Start {
+        unix_s: f64,
+        monotonic_s: f64,
+    },
     LinkUp {
         a: String,
         b: String,

@@ -3,6 +3,7 @@
 mod commands;
 mod file;
 mod links;
+mod locate;
 mod movement;
 mod problem;
 mod source;

@@ -1,15 +1,13 @@
-//! From YAML text and `--set` options to a [`File`], and from a problem's place back to its line.
+//! From YAML text and `--set` options to a [`File`].
 
-use std::fmt;
 use std::io::Read;
 use std::path::Path;
 
-use serde::Deserializer;
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_path_to_error::Segment;
 use serde_yaml::{Mapping, Value};
 
 use super::file::File;
+use super::locate::line_of;
 use super::problem::{Error, Place, Problem};
 use crate::text;
 
@@ -33,10 +31,18 @@ impl Source {
             Ok(_) => return Err(error(None, "a scenario may be at most 16 MiB; put long paths in a trace".into())),
             Err(cause) => return Err(error(None, cause.to_string())),
         }
-        let yaml_error = |cause: serde_yaml::Error| error(cause.location().map(|at| at.line()), cause.to_string());
         // Reading into a `Value` first refuses a key that is given twice.
-        let mut value: Value = serde_yaml::from_str(&text).map_err(yaml_error)?;
-        value.apply_merge().map_err(yaml_error)?;
+        let mut value: Value =
+            serde_path_to_error::deserialize(serde_yaml::Deserializer::from_str(&text)).map_err(|failure| {
+                let cause = failure.inner().to_string();
+                // The parser would point at the start of the map.
+                let Some(key) = repeated_key(&cause) else {
+                    return error(failure.inner().location().map(|at| at.line()), cause);
+                };
+                let place = place_of(failure.path()).at(key);
+                error(line_of(&text, &place, 1), format!("{place}: this key is given twice"))
+            })?;
+        value.apply_merge().map_err(|cause| error(None, cause.to_string()))?;
         Ok(Self { origin, text, value, settings: Vec::new() })
     }
 
@@ -71,14 +77,8 @@ impl Source {
     }
 
     pub(super) fn parse(&self) -> Result<File, Problem> {
-        serde_path_to_error::deserialize(&self.value).map_err(|error| {
-            let steps = error.path().iter().filter_map(|segment| match segment {
-                Segment::Seq { index } => Some(index.to_string()),
-                Segment::Map { key } => Some(key.clone()),
-                Segment::Enum { .. } | Segment::Unknown => None,
-            });
-            Place(steps.collect()).problem(in_users_words(&error.inner().to_string()))
-        })
+        serde_path_to_error::deserialize(&self.value)
+            .map_err(|error| place_of(error.path()).problem(in_users_words(&error.inner().to_string())))
     }
 
     pub(super) fn explain(&self, problem: Problem) -> Error {
@@ -90,10 +90,22 @@ impl Source {
         if let Some((setting, _)) = self.settings.iter().rfind(|(_, set)| place.0.starts_with(&set.0)) {
             return Error { origin: format!("--set {setting}"), line: None, cause };
         }
-        let stop = Walk(&place.0).deserialize(serde_yaml::Deserializer::from_str(&self.text)).err();
-        let line = stop.and_then(|stop| stop.location()).map_or(1, |at| at.line());
-        Error { origin: self.origin.clone(), line: Some(line), cause }
+        Error { origin: self.origin.clone(), line: line_of(&self.text, &place, 0).or(Some(1)), cause }
     }
+}
+
+fn place_of(path: &serde_path_to_error::Path) -> Place {
+    let steps = path.iter().filter_map(|segment| match segment {
+        Segment::Seq { index } => Some(index.to_string()),
+        Segment::Map { key } => Some(key.clone()),
+        Segment::Enum { .. } | Segment::Unknown => None,
+    });
+    Place(steps.collect())
+}
+
+fn repeated_key(message: &str) -> Option<&str> {
+    let (_, rest) = message.split_once("duplicate entry with key ")?;
+    Some(rest.rsplit_once(" at line ").map_or(rest, |(key, _)| key).trim_matches('"'))
 }
 
 /// Rewords serde's messages, and adds the nearest right word to one that lists them.
@@ -121,72 +133,4 @@ fn in_users_words(message: &str) -> String {
         ("expected a boolean", "expected true or false"),
     ];
     rewordings.iter().fold(message.to_owned(), |message, (serde, ours)| message.replace(serde, ours))
-}
-
-/// Follows a place through the YAML as far as it leads, and fails there: the parser tells a position only in an error.
-struct Walk<'a>(&'a [String]);
-
-impl<'de> DeserializeSeed<'de> for Walk<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Walk<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("to go further")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        if let Some((Ok(index), rest)) = self.0.split_first().map(|(step, rest)| (step.parse::<usize>(), rest)) {
-            for _ in 0..index {
-                list.next_element::<IgnoredAny>()?;
-            }
-            list.next_element_seed(Walk(rest))?;
-        }
-        Err(de::Error::custom("here"))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        if let Some((wanted, rest)) = self.0.split_first() {
-            while let Some(found) = map.next_key_seed(Key { wanted, last: rest.is_empty() })? {
-                if found {
-                    map.next_value_seed(Walk(rest))?;
-                } else {
-                    map.next_value::<IgnoredAny>()?;
-                }
-            }
-        }
-        Err(de::Error::custom("here"))
-    }
-}
-
-/// Tells whether a key is the wanted one. If that ends the walk, it fails on the key's own line.
-struct Key<'a> {
-    wanted: &'a str,
-    last: bool,
-}
-
-impl<'de> DeserializeSeed<'de> for Key<'_> {
-    type Value = bool;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
-        deserializer.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for Key<'_> {
-    type Value = bool;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a key")
-    }
-
-    fn visit_str<E: de::Error>(self, key: &str) -> Result<bool, E> {
-        if key == self.wanted && self.last { Err(E::custom("here")) } else { Ok(key == self.wanted) }
-    }
 }

@@ -3,9 +3,9 @@
 use std::fs::File;
 use std::io::Write;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use caravan_core::history::Journal;
+use caravan_core::history::{Journal, seconds};
 use caravan_node::clock::Clock;
 
 use super::error::{Attempt, Error};
@@ -21,7 +21,10 @@ impl Recorder {
     pub(super) fn start(mut file: File, at_first: impl IntoIterator<Item = NetworkEvent>) -> Result<Self, Error> {
         let mut journal = Journal::of_network();
         write(&mut journal, &mut file, Duration::ZERO, at_first)?;
-        Ok(Self { clock: Clock::start(), history: Mutex::new((journal, file)) })
+        let (clock, unix) = (Clock::start(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+        let start = NetworkEvent::Start { unix_s: seconds(unix), monotonic_s: clock.epoch() as f64 / 1e9 };
+        write(&mut journal, &mut file, Duration::ZERO, [start])?;
+        Ok(Self { clock, history: Mutex::new((journal, file)) })
     }
 
     pub(super) fn clock(&self) -> Clock {
