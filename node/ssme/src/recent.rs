@@ -8,7 +8,7 @@ use crate::Tag;
 const REMEMBERED: usize = 32;
 
 /// The tokens seen lately, newest first, each at the highest hop count that it was seen with.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Recent(VecDeque<Tag>);
 
 impl Recent {

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use crate::Params;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Timer {
-    due: Duration,
+    pub(crate) due: Duration,
     /// The earliest time at which g allows another token.
-    paced_until: Duration,
+    pub(crate) paced_until: Duration,
     /// The timeout, with its back-off.
-    timeout: Duration,
+    pub(crate) timeout: Duration,
     /// The tokens generated in this phase. All but the first come from timeouts.
-    generated: u32,
+    pub(crate) generated: u32,
 }
 
 impl Timer {
@@ -22,6 +22,13 @@ impl Timer {
 
     pub(crate) fn deadline(&self) -> Duration {
         self.due.max(self.paced_until)
+    }
+
+    /// Brings every value into its range. One that a fault had set far ahead would stop p0 for good.
+    pub(crate) fn repair(&mut self, now: Duration, params: &Params) {
+        self.timeout = self.timeout.min(params.max_timeout).max(params.timeout);
+        self.due = self.due.min(now + params.max_timeout.max(params.warmup));
+        self.paced_until = self.paced_until.min(now + params.pace());
     }
 
     /// Line 19. A timeout shorter than a phase would flood the network, so each one doubles the next.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Params;
+use crate::{Map, Params, Ticket};
 
 /// The i of p_i, in 0..N. (The paper writes its ranges 0..N inclusive, which would add a processor that nobody is.)
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -68,6 +68,10 @@ pub struct Token {
     pub visited_set: ProcessorSet,
     /// The processors, in the order in which the token first reached them.
     pub routing_order: Vec<ProcessorId>,
+    /// Not in the paper, and empty under its variant: for each processor, the nonce that admits it.
+    pub tickets: Vec<Ticket>,
+    /// Not in the paper, and empty unless routing or the path needs it.
+    pub map: Map,
 }
 
 impl Token {
@@ -82,6 +86,8 @@ impl Token {
             predefined_path,
             visited_set,
             routing_order: vec![ProcessorId::P0],
+            tickets: Vec::new(),
+            map: Map::default(),
         }
     }
 
@@ -92,11 +98,18 @@ impl Token {
             && is_permutation(&self.predefined_path, params.n)
             && self.visited_set.fits(params.n)
             && are_distinct(&self.routing_order, params.n)
+            && self.tickets.len() == params.tickets()
+            && self.map.is_well_formed(params.n)
     }
 
     /// Line 5: whether all the processors before `id` in the predefined path have been visited.
     pub(crate) fn is_due_at(&self, id: ProcessorId) -> bool {
         self.predefined_path.iter().take_while(|&&p| p != id).all(|&p| self.visited_set.contains(p))
+    }
+
+    /// The processor that the token has to reach next.
+    pub(crate) fn target(&self) -> ProcessorId {
+        self.predefined_path.iter().copied().find(|&p| !self.visited_set.contains(p)).unwrap_or(ProcessorId::P0)
     }
 
     /// Line 24: P == t.visitedSet.
