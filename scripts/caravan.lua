@@ -3,7 +3,7 @@
 --   wireshark -X lua_script:caravan.lua capture.pcapng
 --   tshark -X lua_script:caravan.lua -r capture.pcapng -Y caravan.token -T fields -e caravan.token.id
 --
--- Hosts appear by number: their place in the scenario's list, from 0.
+-- Hosts appear by number, from 0: their place in the scenario's `hosts` or, inside a token, in `ssme.members`.
 
 local QUIC_PORT, BEACON_PORT = 7700, 7701
 local LONGEST_FRAME = 1048576
@@ -27,6 +27,8 @@ local fields = {
   predefined_path = ProtoField.uint16("caravan.token.predefined_path", "Host"),
   visited_set = ProtoField.uint16("caravan.token.visited_set", "Host"),
   routing_order = ProtoField.uint16("caravan.token.routing_order", "Host"),
+  tickets = ProtoField.string("caravan.token.tickets", "Ticket"),
+  map = ProtoField.string("caravan.token.map", "Link"),
   beacon_from = ProtoField.uint16("caravan.beacon.from", "From host"),
   beacon_clock = ProtoField.double("caravan.beacon.clock", "Clock (seconds)"),
   beacon_hears = ProtoField.uint16("caravan.beacon.hears", "Host"),
@@ -77,6 +79,16 @@ function Reader:list(item)
   return items
 end
 
+function Reader:ticket()
+  local digits = ""
+  for _ = 1, 8 do digits = digits .. string.format("%02x", self:byte()) end
+  return digits
+end
+
+function Reader:link()
+  return string.format("%d-%d", self:number(), self:number())
+end
+
 function Reader:set()
   local members = {}
   for index, byte in ipairs(self:list(Reader.byte)) do
@@ -97,19 +109,21 @@ end
 -- Messages. Each function adds one to the tree, and returns its line for the Info column.
 
 local function add_token(tree, input)
-  local seq, expires = input:number(), input:number()
+  local seq, expires = input:number(), input:byte() == 1 and input:number()
   local serial, hops, id = input:number(), input:number(), input:wide()
   local token = tree:add(fields.token)
   tree:add(fields.seq, seq)
   token:add(fields.id, id)
   token:add(fields.serial, serial)
   token:add(fields.hops, hops)
-  token:add(fields.expires, expires / 1e6)
+  if expires then token:add(fields.expires, expires / 1e6) end
   add_list(token, "Timestamps", fields.ts, input:list(Reader.wide))
   add_list(token, "Predefined path", fields.predefined_path, input:list(Reader.number))
   local visited = input:set()
   add_list(token, "Visited set", fields.visited_set, visited)
   add_list(token, "Routing order", fields.routing_order, input:list(Reader.number))
+  add_list(token, "Tickets", fields.tickets, input:list(Reader.ticket))
+  add_list(token, "Map", fields.map, input:list(Reader.link))
   return string.format("Token id=%s hop=%d visited=%d", tostring(id), hops, #visited)
 end
 

@@ -18,7 +18,7 @@ use crate::clock::Clock;
 use crate::credentials::Credentials;
 use crate::driver::Driver;
 use crate::transport::Transport;
-use crate::{Network, tls};
+use crate::{Network, lock, tls};
 
 /// The name under which the `caravan` binary acts as this command.
 pub const NAME: &str = "caravan-node";
@@ -37,6 +37,11 @@ struct Cli {
 enum Command {
     /// Run the protocols until SIGTERM
     Run(Run),
+    /// Run a command while this host has the network's lock, in the manner of flock(1)
+    Lock(lock::Client),
+    /// What `lock` starts its command through
+    #[command(hide = true)]
+    Gate(lock::Gate),
 }
 
 #[derive(Args)]
@@ -49,6 +54,9 @@ struct Run {
     /// The folder that holds this host's keys
     #[arg(long, value_name = "DIR")]
     credentials: PathBuf,
+    /// Where to listen for applications. The lock's holder is noted beside it, for the next life
+    #[arg(long, value_name = "PATH", env = lock::SOCKET_VARIABLE)]
+    socket: PathBuf,
     /// A new file for this life's history
     #[arg(long, value_name = "FILE")]
     history: PathBuf,
@@ -58,7 +66,8 @@ struct Run {
     /// Append TLS secrets to this file, for a capture
     #[arg(long, value_name = "FILE")]
     key_log: Option<PathBuf>,
-    /// Print a line when ready, then read the run's start, in nanoseconds of the monotonic clock, from standard input
+    /// For a testbed: print a line when ready, then read the run's start, in nanoseconds of the monotonic clock, from
+    /// standard input; and take SIGUSR1 as a transient fault
     #[arg(long)]
     supervised: bool,
 }
@@ -87,14 +96,15 @@ impl Logging {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     cli.logging.start();
-    let Command::Run(arguments) = cli.command;
-    run(arguments).map_or_else(
-        |error| {
-            eprintln!("error: {error:#}");
-            ExitCode::from(2)
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let outcome = match cli.command {
+        Command::Run(arguments) => run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Lock(client) => client.execute(),
+        Command::Gate(gate) => Ok(gate.execute()),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -102,13 +112,18 @@ async fn run(run: Run) -> Result<()> {
     let stop = signal(SignalKind::terminate())?;
     let read = || anyhow::Ok(serde_json::from_slice::<Network>(&fs::read(&run.network)?)?);
     let network = Arc::new(read().with_context(|| format!("cannot read {}", run.network.display()))?);
-    ensure!(network.hosts.len() == usize::from(network.protocols.hosts), "the network's two counts of hosts differ");
+    ensure!(network.is_consistent(), "{}: its hosts and members do not agree", run.network.display());
     let id = network.find(|host| host.name == run.host).with_context(|| format!("no host is named {}", run.host))?;
 
     let credentials = Credentials::load(&run.credentials, id)?;
     let key_log = run.key_log.map(|path| File::options().append(true).open(path)).transpose();
     let tls = tls::configure(&credentials, network.initial_rtt, key_log.context("cannot open the key log")?)?;
+    let limit = network.protocols.members.contains(&id).then_some(network.hold_limit);
     let driver = Driver {
+        lock: lock::Server::bind(&run.socket, limit)
+            .with_context(|| format!("cannot listen on {}", run.socket.display()))?,
+        stop,
+        corrupt: run.supervised.then(|| signal(SignalKind::user_defined1())).transpose()?,
         transport: Transport::bind(network.clone(), id, tls).context("cannot open the QUIC port")?,
         beacons: Beacons::bind(network.beacons, credentials.beacon_key).await.context("cannot open the beacon port")?,
         journal: Journal::of_host(&run.host, run.life),
@@ -118,7 +133,7 @@ async fn run(run: Run) -> Result<()> {
     let seed = ring::rand::generate(&SystemRandom::new()).map_err(|_| anyhow!("the system gave no random numbers"))?;
 
     let clock = if run.supervised { await_start().context("never told when the run starts")? } else { Clock::start() };
-    Ok(driver.run(id, clock, u64::from_ne_bytes(seed.expose()), stop).await?)
+    Ok(driver.run(id, clock, u64::from_ne_bytes(seed.expose())).await?)
 }
 
 fn await_start() -> Result<Clock> {

@@ -34,7 +34,7 @@ impl Clock {
     }
 }
 
-fn monotonic() -> Duration {
+pub(crate) fn monotonic() -> Duration {
     clock_gettime(ClockId::CLOCK_MONOTONIC).expect("Linux has a monotonic clock").into()
 }
 

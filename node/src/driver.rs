@@ -13,6 +13,7 @@ use tracing::{debug, info};
 use crate::Network;
 use crate::beacons::Beacons;
 use crate::clock::{Alarm, Clock};
+use crate::lock::Server;
 use crate::transport::Transport;
 
 /// Time for the last frames, which the history already says were sent, to leave.
@@ -22,21 +23,30 @@ pub(crate) struct Driver {
     pub(crate) network: Arc<Network>,
     pub(crate) transport: Transport,
     pub(crate) beacons: Beacons,
+    pub(crate) lock: Server,
+    /// SIGTERM, and the SIGUSR1 by which a testbed injects a transient fault.
+    pub(crate) stop: Signal,
+    pub(crate) corrupt: Option<Signal>,
     pub(crate) journal: Journal,
     pub(crate) history: File,
 }
 
 impl Driver {
-    /// Runs one life of host `id`, until `stop`.
-    pub(crate) async fn run(mut self, id: HostId, clock: Clock, seed: u64, mut stop: Signal) -> io::Result<()> {
+    /// Runs one life of host `id`, until it is told to stop.
+    pub(crate) async fn run(mut self, id: HostId, clock: Clock, seed: u64) -> io::Result<()> {
         let mut alarm = Alarm::new(clock)?;
         let now = clock.now();
-        let (mut host, effects) = Host::boot(id, self.network.protocols.clone(), now, seed);
+        let (mut host, effects) = Host::boot(id, &self.network.protocols, now, seed);
         self.perform(now, effects)?;
+        if self.lock.is_held() {
+            self.perform(now, host.handle(now, Input::Occupied))?;
+        }
         loop {
             let beacon;
             let input = tokio::select! {
-                _ = stop.recv() => Input::Stop,
+                _ = self.stop.recv() => Input::Stop,
+                Some(()) = async { self.corrupt.as_mut()?.recv().await } => Input::Corrupt,
+                input = self.lock.next() => input?,
                 input = self.transport.next() => input,
                 received = self.beacons.receive() => {
                     beacon = received?;
@@ -60,7 +70,11 @@ impl Driver {
             if let Effect::Record(event) = effect {
                 let event = event.clone().map(|host| self.network.hosts[host.index()].name.as_str());
                 match event {
-                    Event::Boot | Event::Stop | Event::NeighbourUp { .. } | Event::NeighbourDown { .. } => {
+                    Event::Boot { .. }
+                    | Event::Corrupted { .. }
+                    | Event::Stop
+                    | Event::NeighbourUp { .. }
+                    | Event::NeighbourDown { .. } => {
                         info!(t = now.as_secs_f64(), "{event:?}");
                     }
                     _ => debug!(t = now.as_secs_f64(), "{event:?}"),
@@ -74,6 +88,7 @@ impl Driver {
             match effect {
                 Effect::Record(_) => {}
                 Effect::Broadcast(beacon) => self.beacons.send(&beacon),
+                Effect::Grant => self.lock.grant()?,
                 Effect::Connect(peer) => self.transport.connect(peer),
                 Effect::Disconnect(peer) => self.transport.disconnect(peer),
                 Effect::Send(peer, frame) => self.transport.send(peer, frame),

@@ -5,6 +5,7 @@ pub mod cli;
 pub mod clock;
 pub mod credentials;
 mod driver;
+pub mod lock;
 mod network;
 pub mod tls;
 mod transport;

@@ -15,6 +15,8 @@ pub struct Network {
     pub beacons: SocketAddr,
     /// A first guess at a link's round trip. quinn's own, 333 ms, makes a lost handshake packet cost a second.
     pub initial_rtt: Duration,
+    /// The longest that an application may hold the lock.
+    pub hold_limit: Duration,
     pub protocols: Config,
 }
 
@@ -27,6 +29,14 @@ pub struct Address {
 }
 
 impl Network {
+    /// Whether the parts agree on who there is, which the state machines take for granted.
+    pub(crate) fn is_consistent(&self) -> bool {
+        let Config { hosts, members, ssme, .. } = &self.protocols;
+        self.hosts.len() == usize::from(*hosts)
+            && members.len() == usize::from(ssme.n)
+            && members.iter().all(|member| member.0 < *hosts)
+    }
+
     pub(crate) fn find(&self, wanted: impl Fn(&Address) -> bool) -> Option<HostId> {
         HostId::all(self.hosts.len()).find(|id| wanted(&self.hosts[id.index()]))
     }

@@ -13,7 +13,7 @@ use caravan_core::{Config, HostId, Timing};
 use caravan_node::clock::Clock;
 use caravan_node::credentials::{self, Credentials, server_name};
 use caravan_node::{Address, Network, tls};
-use caravan_ssme::{Params, ProcessorId, Token};
+use caravan_ssme::{Params, ProcessorId, Routing, Token, Variant};
 use quinn::{Connection, Endpoint};
 use ring::hmac;
 use tempfile::TempDir;
@@ -52,10 +52,15 @@ impl Node {
             hosts: (0..3).map(host).collect::<Result<_>>()?,
             beacons: free_port(9)?,
             initial_rtt: Duration::from_millis(10),
+            hold_limit: long,
             protocols: Config {
                 hosts: 3,
                 timing: Timing { beacon: long, expiry: long, ack: long },
+                members: HostId::all(3).collect(),
                 ssme: Params {
+                    variant: Variant::Paper,
+                    routing: Routing::Lrv,
+                    path: caravan_ssme::Path::Paper,
                     n: 3,
                     rl_est: 12,
                     d: long,
@@ -71,7 +76,10 @@ impl Node {
         let folder = keys()?;
         fs::write(folder.path().join("network.json"), serde_json::to_vec(&network)?)?;
         let mut process = Command::new(env!("CARGO_BIN_EXE_caravan-node"))
-            .args("run network.json --host h2 --credentials . --history history.jsonl --supervised".split(' '))
+            .args(
+                "run network.json --host h2 --credentials . --history history.jsonl --socket socket --supervised"
+                    .split(' '),
+            )
             .current_dir(&folder)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -130,7 +138,7 @@ fn prefixed(body: &[u8]) -> Vec<u8> {
 /// A token that admits the node.
 fn token_frame() -> Vec<u8> {
     let token = Box::new(Token::generate(1, 1, [0, 2, 1].map(ProcessorId).to_vec()));
-    prefixed(&wire::encode(&Frame::Token { seq: 5, expires: u64::MAX, token }, vec![]))
+    prefixed(&wire::encode(&Frame::Token { seq: 5, expires: None, token }, vec![]))
 }
 
 #[tokio::test]

@@ -4,12 +4,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::HostId;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
     /// How many hosts there are.
     pub hosts: u16,
     pub timing: Timing,
+    /// The hosts that take part in ssME, p0 first. The others neither enter nor pass tokens on.
+    pub members: Vec<HostId>,
     pub ssme: caravan_ssme::Params,
     /// How long each host stays in its critical section on every turn.
     pub hold: Duration,

@@ -10,8 +10,14 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event<H> {
-    /// The first record of a node's life.
-    Boot,
+    /// The first record of a node's life. `id` is tid_i, here and below.
+    Boot {
+        id: u64,
+    },
+    /// A fault has overwritten the protocol's variables.
+    Corrupted {
+        id: u64,
+    },
     /// The last record of a node that was asked to stop.
     Stop,
     NeighbourUp {
@@ -24,8 +30,15 @@ pub enum Event<H> {
         #[serde(flatten)]
         token: Tag,
     },
+    /// A garbage token that a fault has made.
+    TokenForged {
+        #[serde(flatten)]
+        token: Tag,
+    },
     TokenSent {
         to: H,
+        /// The length of the encoded frame.
+        bytes: usize,
         #[serde(flatten)]
         token: Tag,
     },
@@ -38,7 +51,9 @@ pub enum Event<H> {
     Phase {
         id: u64,
     },
-    CsEnter,
+    CsEnter {
+        id: u64,
+    },
     CsExit,
 }
 
@@ -46,15 +61,17 @@ impl<H> Event<H> {
     /// The same event, with its hosts named another way.
     pub fn map<N>(self, name: impl Fn(H) -> N) -> Event<N> {
         match self {
-            Self::Boot => Event::Boot,
+            Self::Boot { id } => Event::Boot { id },
+            Self::Corrupted { id } => Event::Corrupted { id },
             Self::Stop => Event::Stop,
             Self::NeighbourUp { peer } => Event::NeighbourUp { peer: name(peer) },
             Self::NeighbourDown { peer } => Event::NeighbourDown { peer: name(peer) },
             Self::TokenCreated { token } => Event::TokenCreated { token },
-            Self::TokenSent { to, token } => Event::TokenSent { to: name(to), token },
+            Self::TokenForged { token } => Event::TokenForged { token },
+            Self::TokenSent { to, bytes, token } => Event::TokenSent { to: name(to), bytes, token },
             Self::TokenDiscarded { reason, token } => Event::TokenDiscarded { reason, token },
             Self::Phase { id } => Event::Phase { id },
-            Self::CsEnter => Event::CsEnter,
+            Self::CsEnter { id } => Event::CsEnter { id },
             Self::CsExit => Event::CsExit,
         }
     }

@@ -2,16 +2,21 @@
 
 use std::time::Duration;
 
-use caravan_ssme::{Discard, ProcessorId, Token, lrv};
+use caravan_ssme::{Discard, Params, ProcessorId, Token, Variant, route};
 
 use crate::discovery::Discovery;
 use crate::history::Event;
-use crate::wire::Frame;
-use crate::{Effect, HostId};
+use crate::wire::{self, Frame};
+use crate::{Config, Effect, HostId};
 
 /// The tokens that this host has passed on and still answers for.
 #[derive(Clone, Debug)]
 pub(crate) struct Hops {
+    holder: ProcessorId,
+    params: Params,
+    /// Each processor's host, and each host's processor if it is a member.
+    hosts: Vec<HostId>,
+    processors: Vec<Option<ProcessorId>>,
     ack_timeout: Duration,
     next_seq: u32,
     pending: Vec<Hop>,
@@ -28,8 +33,17 @@ struct Hop {
 }
 
 impl Hops {
-    pub(crate) fn new(ack_timeout: Duration) -> Self {
-        Self { ack_timeout, next_seq: 0, pending: Vec::new() }
+    pub(crate) fn new(holder: ProcessorId, config: &Config) -> Self {
+        let mut processors = vec![None; config.hosts.into()];
+        for (id, host) in (0..).map(ProcessorId).zip(&config.members) {
+            processors[host.index()] = Some(id);
+        }
+        let (params, hosts) = (config.ssme.clone(), config.members.clone());
+        Self { holder, params, hosts, processors, ack_timeout: config.timing.ack, next_seq: 0, pending: Vec::new() }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.pending.clear();
     }
 
     /// Takes on a token. [`Self::advance`] sends it.
@@ -59,12 +73,18 @@ impl Hops {
                 Some((peer, _)) => discovery.suspect(peer),
                 None => {}
             }
-            let next = lrv::next(&hop.token.ts, discovery.neighbours().map(|host| ProcessorId(host.0)));
-            hop.awaited = next.map(|next| (HostId(next.0), now + self.ack_timeout));
+            let neighbours: Vec<_> = discovery.neighbours().filter_map(|host| self.processors[host.index()]).collect();
+            let next = route(&self.params, &mut hop.token, self.holder, &neighbours);
+            hop.awaited = next.map(|next| (self.hosts[next.index()], now + self.ack_timeout));
             if let Some((to, _)) = hop.awaited {
-                let expires = discovery.on_clock_of(to, hop.expires).as_micros() as u64;
+                let bounded = self.params.variant == Variant::Paper;
+                let expires = bounded.then(|| discovery.on_clock_of(to, hop.expires).as_micros() as u64);
                 let frame = Frame::Token { seq: hop.seq, expires, token: Box::new(hop.token.clone()) };
-                effects.push(Effect::Record(Event::TokenSent { to, token: hop.token.tag }));
+                effects.push(Effect::Record(Event::TokenSent {
+                    to,
+                    bytes: wire::encoded_len(&frame),
+                    token: hop.token.tag,
+                }));
                 effects.push(Effect::Send(to, frame));
             }
             true

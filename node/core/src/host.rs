@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use caravan_ssme::{self as ssme, Discard, Processor, ProcessorId};
+use caravan_ssme::Discard;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::discovery::Discovery;
 use crate::history::Event;
-use crate::hops::Hops;
+use crate::mutex::Mutex;
 use crate::wire::{Beacon, Frame};
 use crate::{Config, HostId};
 
@@ -22,6 +22,14 @@ pub enum Input<'a> {
     /// The connection to this host, or the attempt at one, has failed or was closed from the other end.
     Closed(HostId),
     Frame(HostId, Frame),
+    /// Whether an application is waiting for the lock. While none is, each turn lasts only the configured hold.
+    Want(bool),
+    /// The application that had the lock is done, and none of its processes is left.
+    Release,
+    /// An application still has the lock from the host's last life. Only as the first input; a release follows.
+    Occupied,
+    /// A transient fault: every variable of ssME takes an arbitrary value, and garbage tokens arrive.
+    Corrupt,
     /// The last input: the host leaves its critical section and passes nothing on.
     Stop,
 }
@@ -37,112 +45,89 @@ pub enum Effect {
     Disconnect(HostId),
     /// Send the frame, in order with the others for this host. Without a connection it is lost.
     Send(HostId, Frame),
+    /// Give the lock to one waiting application, and answer with [`Input::Release`].
+    Grant,
 }
 
 #[derive(Clone, Debug)]
 pub struct Host {
     id: HostId,
-    config: Config,
+    hosts: u16,
+    beacon: Duration,
     rng: ChaCha8Rng,
     next_beacon: Duration,
     discovery: Discovery,
-    hops: Hops,
-    processor: Processor,
-    /// When the critical section in progress ends.
-    exit_at: Option<Duration>,
+    /// `None` if the host is no member of ssME.
+    mutex: Option<Mutex>,
 }
 
 impl Host {
     /// Starts one life of a host. `seed` must differ between hosts, and between lives.
-    pub fn boot(id: HostId, config: Config, now: Duration, seed: u64) -> (Self, Vec<Effect>) {
+    pub fn boot(id: HostId, config: &Config, now: Duration, seed: u64) -> (Self, Vec<Effect>) {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let host = Self {
             id,
+            hosts: config.hosts,
+            beacon: config.timing.beacon,
             next_beacon: now + config.timing.beacon.mul_f64(rng.random()),
             discovery: Discovery::new(id, config.timing),
-            hops: Hops::new(config.timing.ack),
-            processor: Processor::new(ProcessorId(id.0), config.ssme.clone(), now, rng.random()),
-            exit_at: None,
-            config,
+            mutex: Mutex::new(id, config, now, rng.random()),
             rng,
         };
-        (host, vec![Effect::Record(Event::Boot)])
+        let boot = Event::Boot { id: host.mutex.as_ref().map_or(0, Mutex::tid) };
+        (host, vec![Effect::Record(boot)])
     }
 
     /// When to pass in [`Input::Timer`]. Any input may move it.
     pub fn deadline(&self) -> Duration {
-        let others = [self.exit_at, self.hops.deadline(), self.processor.deadline()];
-        others.into_iter().flatten().fold(self.next_beacon, Duration::min)
+        self.mutex.as_ref().and_then(Mutex::deadline).map_or(self.next_beacon, |other| other.min(self.next_beacon))
     }
 
     pub fn handle(&mut self, now: Duration, input: Input<'_>) -> Vec<Effect> {
         let mut effects = Vec::new();
-        match input {
-            Input::Timer => self.handle_timer(now, &mut effects),
-            Input::Beacon(beacon) if beacon.from == self.id || beacon.from.0 >= self.config.hosts => {}
-            Input::Beacon(beacon) => self.discovery.handle_beacon(now, beacon, &mut effects),
-            Input::Connected(peer) => self.discovery.handle_connected(now, peer, &mut effects),
-            Input::Closed(peer) => self.discovery.handle_closed(peer, &mut effects),
-            Input::Frame(peer, frame) => self.handle_frame(now, peer, frame, &mut effects),
-            Input::Stop => {
-                let exit = self.exit_at.take().map(|_| Event::CsExit);
-                return exit.into_iter().chain([Event::Stop]).map(Effect::Record).collect();
+        self.discover(now, &input, &mut effects);
+        let stopping = matches!(input, Input::Stop);
+        if let Some(mutex) = &mut self.mutex {
+            match input {
+                Input::Timer => mutex.handle_timer(now, &mut effects),
+                Input::Frame(_, Frame::Ack { seq }) => mutex.handle_ack(seq),
+                // Left unacknowledged: the sender's own deadline is a little later, and it may yet find another way.
+                Input::Frame(_, Frame::Token { expires: Some(at), token, .. }) if now > Duration::from_micros(at) => {
+                    effects.push(Effect::Record(Event::TokenDiscarded { reason: Discard::Expired, token: token.tag }));
+                }
+                Input::Frame(peer, Frame::Token { seq, token, .. }) => {
+                    effects.push(Effect::Send(peer, Frame::Ack { seq }));
+                    mutex.handle_token(now, *token, &mut effects);
+                }
+                Input::Want(wanted) => mutex.handle_want(wanted),
+                Input::Release => mutex.handle_release(),
+                Input::Occupied => mutex.handle_occupied(now, &mut effects),
+                Input::Corrupt => mutex.corrupt(now, &mut self.rng, &mut effects),
+                Input::Stop => mutex.abandon(&mut effects),
+                Input::Beacon(_) | Input::Connected(_) | Input::Closed(_) => {}
+            }
+            if !stopping {
+                mutex.advance(now, &mut self.discovery, &mut effects);
             }
         }
-        if self.exit_at.take_if(|at| *at <= now).is_some() {
-            effects.push(Effect::Record(Event::CsExit));
-            let outcome = self.processor.handle_exit(now);
-            self.absorb(now, outcome, &mut effects);
-        }
-        self.hops.advance(now, &mut self.discovery, &mut effects);
+        effects.extend(stopping.then_some(Effect::Record(Event::Stop)));
         effects
     }
 
-    fn handle_timer(&mut self, now: Duration, effects: &mut Vec<Effect>) {
-        if self.next_beacon <= now {
-            // The spread keeps hosts from falling into step.
-            self.next_beacon = now + self.config.timing.beacon.mul_f64(self.rng.random_range(0.9..1.1));
-            self.discovery.tick(now, effects);
-        }
-        let outcome = self.processor.handle_timer(now);
-        self.absorb(now, outcome, effects);
-    }
-
-    fn handle_frame(&mut self, now: Duration, peer: HostId, frame: Frame, effects: &mut Vec<Effect>) {
-        self.discovery.handle_frame(now, peer);
-        match frame {
-            Frame::Ack { seq } => self.hops.handle_ack(seq),
-            // Left unacknowledged: the sender's own deadline is a little later, and it may yet find another way.
-            Frame::Token { expires, token, .. } if now > Duration::from_micros(expires) => {
-                effects.push(Effect::Record(Event::TokenDiscarded { reason: Discard::Expired, token: token.tag }));
+    fn discover(&mut self, now: Duration, input: &Input<'_>, effects: &mut Vec<Effect>) {
+        match *input {
+            Input::Timer if self.next_beacon <= now => {
+                // The spread keeps hosts from falling into step.
+                self.next_beacon = now + self.beacon.mul_f64(self.rng.random_range(0.9..1.1));
+                self.discovery.tick(now, effects);
             }
-            Frame::Token { seq, token, .. } => {
-                effects.push(Effect::Send(peer, Frame::Ack { seq }));
-                let outcome = self.processor.handle_token(now, *token);
-                self.absorb(now, outcome, effects);
+            Input::Beacon(beacon) if beacon.from != self.id && beacon.from.0 < self.hosts => {
+                self.discovery.handle_beacon(now, beacon, effects);
             }
-        }
-    }
-
-    /// Acts on what the ssME processor asks for.
-    fn absorb(&mut self, now: Duration, outcome: Vec<ssme::Effect>, effects: &mut Vec<Effect>) {
-        for effect in outcome {
-            effects.push(Effect::Record(match effect {
-                ssme::Effect::Forward { token, expires } => {
-                    self.hops.push(token, expires);
-                    continue;
-                }
-                ssme::Effect::Enter => {
-                    // Only a processor without the guard can be admitted while it is inside.
-                    if self.exit_at.replace(now + self.config.hold).is_some() {
-                        continue;
-                    }
-                    Event::CsEnter
-                }
-                ssme::Effect::NewPhase { id } => Event::Phase { id },
-                ssme::Effect::Generated(token) => Event::TokenCreated { token },
-                ssme::Effect::Discarded(token, reason) => Event::TokenDiscarded { reason, token },
-            }));
+            Input::Connected(peer) => self.discovery.handle_connected(now, peer, effects),
+            Input::Closed(peer) => self.discovery.handle_closed(peer, effects),
+            Input::Frame(peer, _) => self.discovery.handle_frame(now, peer),
+            _ => {}
         }
     }
 }

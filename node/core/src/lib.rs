@@ -9,6 +9,7 @@ pub mod history;
 mod hops;
 mod host;
 mod id;
+mod mutex;
 pub mod wire;
 
 pub use config::{Config, Timing};

@@ -13,6 +13,8 @@ pub const PROTOCOL: &[u8] = b"caravan/1";
 /// The longest encoded message that a host accepts.
 pub const MAX_LEN: usize = 1 << 20;
 
+const ENCODABLE: &str = "messages hold only lists of known length";
+
 /// Broadcast to whoever is in range.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Beacon {
@@ -36,7 +38,7 @@ pub enum Frame {
         /// Numbers the sender's hops, for the acknowledgement.
         seq: u32,
         /// After this time on the receiver's clock, in microseconds, the token is void.
-        expires: u64,
+        expires: Option<u64>,
         token: Box<Token>,
     },
     Ack {
@@ -54,7 +56,11 @@ pub enum DecodeError {
 
 /// Appends the message to `buffer`.
 pub fn encode(message: &impl Serialize, buffer: Vec<u8>) -> Vec<u8> {
-    postcard::to_extend(message, buffer).expect("messages hold only lists of known length")
+    postcard::to_extend(message, buffer).expect(ENCODABLE)
+}
+
+pub fn encoded_len(message: &impl Serialize) -> usize {
+    postcard::serialize_with_flavor(message, postcard::ser_flavors::Size::default()).expect(ENCODABLE)
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DecodeError> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use caravan_core::history::Event;
 use caravan_core::wire::{self, Beacon, Frame, Heard};
 use caravan_core::{Config, Effect, Host, HostId, Input, Timing};
-use caravan_ssme::{Discard, Params, ProcessorId, Token};
+use caravan_ssme::{Discard, Params, Path, ProcessorId, Routing, Token, Variant};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -27,10 +27,23 @@ impl Rig {
         let config = Config {
             hosts: 4,
             timing: Timing { beacon: ms(100), expiry: ms(400), ack: ms(50) },
-            ssme: Params { n: 4, rl_est: 16, d, g: 10.0, warmup: timeout, timeout, max_timeout: timeout, guard: true },
+            members: HostId::all(4).collect(),
+            ssme: Params {
+                variant: Variant::Paper,
+                routing: Routing::Lrv,
+                path: Path::Paper,
+                n: 4,
+                rl_est: 16,
+                d,
+                g: 10.0,
+                warmup: timeout,
+                timeout,
+                max_timeout: timeout,
+                guard: true,
+            },
             hold: ms(5),
         };
-        Self { host: Host::boot(HostId(1), config, ms(0), 1).0, now: ms(0) }
+        Self { host: Host::boot(HostId(1), &config, ms(0), 1).0, now: ms(0) }
     }
 
     fn with_neighbours(peers: &[u16]) -> Self {
@@ -58,7 +71,7 @@ impl Rig {
     fn token(&mut self, id: u64, expires: Duration) -> Vec<Effect> {
         let mut token = Box::new(Token::generate(7, id, (0..4).map(ProcessorId).collect()));
         token.ts[0] = 1;
-        self.input(Input::Frame(HostId(0), Frame::Token { seq: 9, expires: expires.as_micros() as u64, token }))
+        self.input(Input::Frame(HostId(0), Frame::Token { seq: 9, expires: Some(expires.as_micros() as u64), token }))
     }
 
     fn wait(&mut self, time: Duration) -> Vec<Effect> {
@@ -152,7 +165,9 @@ fn a_hop_expires_on_the_receivers_clock() {
     rig.wait(ms(20));
     let deadline = (SKEW + ms(320)).as_micros() as u64;
     let effects = rig.token(0, ms(100));
-    assert!(matches!(effects.last(), Some(Effect::Send(_, Frame::Token { expires, .. })) if *expires == deadline));
+    assert!(
+        matches!(effects.last(), Some(Effect::Send(_, Frame::Token { expires, .. })) if *expires == Some(deadline))
+    );
 }
 
 #[test]
@@ -167,7 +182,7 @@ fn a_late_token_admits_nobody() {
 fn the_critical_section_lasts_the_hold_and_ends_before_the_token_leaves() {
     let mut rig = Rig::with_neighbours(&[2]);
     let entering = [rig.token(1, ms(100)), rig.wait(ms(4))].concat();
-    assert!(entering.contains(&Effect::Record(Event::CsEnter)) && sent_to(&entering).is_empty());
+    assert!(entering.contains(&Effect::Record(Event::CsEnter { id: 1 })) && sent_to(&entering).is_empty());
     let leaving = rig.wait(ms(1));
     assert_eq!((&leaving[0], sent_to(&leaving)), (&Effect::Record(Event::CsExit), vec![2]));
 }
@@ -177,6 +192,24 @@ fn stopping_leaves_the_critical_section_and_passes_nothing_on() {
     let mut rig = Rig::with_neighbours(&[2]);
     rig.token(1, ms(100));
     assert_eq!(rig.input(Input::Stop), [Event::CsExit, Event::Stop].map(Effect::Record));
+}
+
+#[test]
+fn with_a_waiter_the_token_stays_until_the_release() {
+    let mut rig = Rig::with_neighbours(&[2]);
+    rig.input(Input::Want(true));
+    assert!(rig.token(1, ms(100)).contains(&Effect::Grant));
+    assert!(!rig.wait(ms(200)).contains(&Effect::Record(Event::CsExit)));
+    assert_eq!(sent_to(&rig.input(Input::Release)), [2]);
+}
+
+#[test]
+fn a_lock_held_through_a_restart_blocks_every_token() {
+    let mut rig = Rig::new();
+    rig.input(Input::Occupied);
+    rig.meet(2);
+    assert!(sent_to(&[rig.token(0, ms(100)), rig.wait(ms(200))].concat()).is_empty());
+    assert_eq!(rig.input(Input::Release), [Effect::Record(Event::CsExit)]);
 }
 
 proptest! {
@@ -189,7 +222,7 @@ proptest! {
     ) {
         let token = Box::new(Token::generate(7, 1, (0..4).map(ProcessorId).collect()));
         let beacon = Beacon { from: HostId(2), clock: u64::MAX, hears: vec![Heard { host: HostId(1), connected: true }] };
-        let frame = Frame::Token { seq: 1, expires: u64::MAX, token };
+        let frame = Frame::Token { seq: 1, expires: Some(u64::MAX), token };
         let mut rig = Rig::with_neighbours(&[2]);
         let mut effects = Vec::new();
         for mut bytes in [wire::encode(&beacon, vec![]), wire::encode(&frame, vec![])] {
