@@ -28,16 +28,20 @@ impl Graph {
         }
     }
 
-    /// The hosts that some chain of links joins to `origin`, nearest first, starting with itself.
-    pub(crate) fn reachable_from(&self, origin: HostId) -> impl Iterator<Item = HostId> {
-        let mut seen = vec![false; self.neighbours.len()];
-        seen[origin.index()] = true;
-        let mut frontier = VecDeque::from([origin]);
+    /// The hosts that some chain of links through `present` hosts joins to `origin`, nearest first, itself included.
+    pub(crate) fn reachable_from(&self, origin: HostId, present: &[bool]) -> impl Iterator<Item = HostId> + use<'_> {
+        let mut unseen = present.to_vec();
+        let mut frontier = VecDeque::from_iter(mem::take(&mut unseen[origin.index()]).then_some(origin));
         std::iter::from_fn(move || {
             let host = frontier.pop_front()?;
-            let neighbours = self.neighbours[host.index()].iter();
-            frontier.extend(neighbours.filter(|next| !mem::replace(&mut seen[next.index()], true)));
+            frontier.extend(self.neighbours[host.index()].iter().filter(|next| mem::take(&mut unseen[next.index()])));
             Some(host)
         })
+    }
+
+    /// Searches from both ends, so it stops as soon as it finds a detour or has seen the smaller side.
+    pub(crate) fn joins(&self, pair: Pair, present: &[bool]) -> bool {
+        let [a, b] = pair.ends();
+        self.reachable_from(a, present).zip(self.reachable_from(b, present)).any(|found| found.0 == b || found.1 == a)
     }
 }

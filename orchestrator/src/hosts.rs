@@ -31,8 +31,8 @@ pub enum Error {
          most 100 bytes"
     )]
     Name(String),
-    #[error("there is no host `{name}`; did you mean `{nearest}`?")]
-    Unknown { name: String, nearest: String },
+    #[error("there is no host `{name}`{suggestion} (known: {known})")]
+    Unknown { name: String, suggestion: String, known: String },
 }
 
 impl Hosts {
@@ -75,8 +75,8 @@ impl Hosts {
 
     pub fn find(&self, name: &str) -> Result<HostId, Error> {
         self.get(name).ok_or_else(|| {
-            let nearest = text::nearest(name, self.names.iter().map(String::as_str)).unwrap_or_default();
-            Error::Unknown { name: name.to_owned(), nearest: nearest.to_owned() }
+            let suggestion = text::suggest(name, self.names.iter().map(String::as_str));
+            Error::Unknown { name: name.to_owned(), suggestion, known: text::list(&self.names) }
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Caravan: a testbed for mobile ad hoc networks. docs/architecture.md is the map.
 //!
-//! Data moves one way: [`scenario`] and [`mobility`], [`timeline`], [`testbed`], the run [`folder`], [`check`], and
+//! Data moves one way: [`scenario`] and [`mobility`], [`timeline`], [`testbed`] or [`sim`], the run [`folder`], [`check`], and
 //! last the report.
 
 mod capture;
@@ -9,10 +9,13 @@ pub mod cli;
 pub mod folder;
 mod graph;
 pub mod hosts;
+mod interrupt;
 pub mod link;
 pub mod mobility;
+mod random;
 mod report;
 pub mod scenario;
+pub mod sim;
 mod sys;
 pub mod testbed;
 mod text;

@@ -1,6 +1,7 @@
 //! What a link does to the frames that cross it. The model follows netem's, so that every medium behaves alike.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use caravan_core::HostId;
@@ -62,21 +63,85 @@ impl Shape {
     }
 }
 
+/// What a link has just become.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    /// It works both ways, as it did not before.
+    Up(Shape),
+    /// It still works both ways, with another shape.
+    Reshape(Shape),
+    /// It carries only what this host sends.
+    OneWay(HostId, Shape),
+    Down,
+}
+
+impl Change {
+    /// The shape of the direction that `from` sends on, if that is up.
+    pub fn shape_from(self, from: HostId) -> Option<Shape> {
+        self.shape().filter(|_| !matches!(self, Self::OneWay(sender, _) if sender != from))
+    }
+
+    pub fn shape(self) -> Option<Shape> {
+        match self {
+            Self::Up(shape) | Self::Reshape(shape) | Self::OneWay(_, shape) => Some(shape),
+            Self::Down => None,
+        }
+    }
+}
+
+/// For each sender, its channel to each host that hears it.
+#[derive(Debug)]
+pub struct Channels<T>(Vec<BTreeMap<HostId, Channel<T>>>);
+
+/// The receivers of a broadcast.
+pub const EVERYONE: RangeInclusive<HostId> = HostId(0)..=HostId(u16::MAX);
+
+impl<T: Clone> Channels<T> {
+    pub fn new(hosts: usize) -> Self {
+        Self((0..hosts).map(|_| BTreeMap::new()).collect())
+    }
+
+    /// Frames that are on their way keep their times if their direction stays up, and are lost if it does not.
+    pub fn apply(&mut self, pair: Pair, change: Change) {
+        for (from, to) in pair.directions() {
+            let channels = &mut self.0[from.index()];
+            match change.shape_from(from) {
+                Some(shape) => channels.entry(to).or_insert(Channel { shape, frames: VecDeque::new() }).shape = shape,
+                None => drop(channels.remove(&to)),
+            }
+        }
+    }
+
+    /// Sends a frame of `bytes` bytes to those of `receivers` that hear `from`. For each copy that is not lost, yields
+    /// when it arrives and where, which is when to [`Self::receive`] it.
+    pub fn send(
+        &mut self,
+        now: Duration,
+        (from, receivers): (HostId, RangeInclusive<HostId>),
+        (frame, bytes): (T, usize),
+        rng: &mut impl Rng,
+    ) -> impl Iterator<Item = (Duration, HostId)> {
+        let channels = self.0[from.index()].range_mut(receivers);
+        channels.filter_map(move |(&to, channel)| Some((channel.send(now, frame.clone(), bytes, rng)?, to)))
+    }
+
+    /// The next frame, if it has arrived.
+    pub fn receive(&mut self, now: Duration, from: HostId, to: HostId) -> Option<T> {
+        let channel = self.0[from.index()].get_mut(&to)?;
+        channel.frames.pop_front_if(|(arrival, _)| *arrival <= now).map(|(_, frame)| frame)
+    }
+}
+
 /// One direction of a link that is up, with the frames that are on their way. Dropping it loses them.
 #[derive(Debug)]
-pub struct Channel<T> {
-    /// May be changed in place: frames that are on their way keep their times.
-    pub shape: Shape,
+struct Channel<T> {
+    shape: Shape,
     frames: VecDeque<(Duration, T)>,
 }
 
 impl<T> Channel<T> {
-    pub fn new(shape: Shape) -> Self {
-        Self { shape, frames: VecDeque::new() }
-    }
-
-    /// Takes a frame of `bytes` bytes and says when it will arrive, or loses it. No frame overtakes another.
-    pub fn send(&mut self, now: Duration, frame: T, bytes: usize, rng: &mut impl Rng) -> Option<Duration> {
+    /// No frame overtakes another.
+    fn send(&mut self, now: Duration, frame: T, bytes: usize, rng: &mut impl Rng) -> Option<Duration> {
         let Shape { delay, jitter, loss, .. } = self.shape;
         if (loss > 0.0 && rng.random_bool(loss)) || self.frames.len() >= self.shape.limit() as usize {
             return None;
@@ -86,10 +151,5 @@ impl<T> Channel<T> {
         let arrival = (now + delay).max(free) + self.shape.transmission(bytes);
         self.frames.push_back((arrival, frame));
         Some(arrival)
-    }
-
-    /// The next frame, if it has arrived.
-    pub fn receive(&mut self, now: Duration) -> Option<T> {
-        self.frames.pop_front_if(|(arrival, _)| *arrival <= now).map(|(_, frame)| frame)
     }
 }

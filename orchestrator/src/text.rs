@@ -6,19 +6,28 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-/// Opens a file as UTF-8, or as whatever its byte-order mark says.
+/// Opens a file as UTF-8, or as whatever its byte-order mark says. Bytes that are neither become U+FFFD.
 pub(crate) fn open(path: &Path) -> io::Result<impl BufRead + use<>> {
-    Ok(BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?)))
+    let mut decoding = DecodeReaderBytesBuilder::new();
+    Ok(BufReader::new(
+        decoding.encoding(Some(encoding_rs::UTF_8)).bom_override(true).strip_bom(true).build(File::open(path)?),
+    ))
 }
 
-/// The candidate that takes the fewest edits to reach, whatever its letter case. The first wins a tie.
-pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+/// "; did you mean `x`?", with the candidate that takes the fewest edits to reach, unless they replace most of it.
+pub(crate) fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let word: String = word.to_lowercase().chars().take(100).collect();
-    candidates.into_iter().min_by_key(|candidate| {
+    let distance = |candidate: &str| {
         let candidate = candidate.to_lowercase();
+        let (edits, len) = (strsim::osa_distance(&word, &candidate), candidate.chars().count());
         let abbreviates = candidate.starts_with(&word) || word.starts_with(&candidate);
-        2 * strsim::osa_distance(&word, &candidate) / if abbreviates { 2 } else { 1 }
-    })
+        if abbreviates { Some(edits) } else { (edits <= len.div_ceil(2)).then_some(2 * edits) }
+    };
+    let nearest = candidates
+        .into_iter()
+        .filter_map(|candidate| Some((distance(candidate)?, candidate)))
+        .min_by_key(|near| near.0);
+    nearest.map(|(_, candidate)| format!("; did you mean `{candidate}`?")).unwrap_or_default()
 }
 
 /// "a, b, c and 4 more".

@@ -87,6 +87,17 @@ fn a_tokens_fields_can_be_read_and_filtered() {
 }
 
 #[test]
+fn tickets_and_the_map_can_be_read() {
+    let case = Case::new(&TRIO.replace("[a, b, c]", "3").replace("[[a, b], [b, c]]", "[[h0, h1], [h1, h2]]"));
+    case.run("--set ssme.variant=tickets").passes();
+    assert_same_tokens(&case, "");
+    let tokens =
+        tshark(&case, "", "caravan.token and caravan.from == 2", &["caravan.token.tickets", "caravan.token.map"]);
+    let [tickets, map] = &tokens.last().unwrap()[..] else { panic!("{tokens:?}") };
+    assert_eq!((tickets.split(',').count(), map.as_str()), (3, "0-1,1-2"));
+}
+
+#[test]
 fn a_broadcast_is_recorded_once_as_sent_or_once_for_each_arrival() {
     let scenario = "duration: 2s
 hosts: 4

@@ -13,6 +13,9 @@ fn every_example_passes(options: &str) {
     for example in examples {
         let case = Case::new("");
         case.caravan(&format!("run {:?} --out out {options}", example.path())).passes();
+        if example.file_name() == "counter.yaml" {
+            assert_eq!(case.read("out/hosts/counter"), "500\n");
+        }
         if example.file_name() == "convoy.yaml" {
             let summary = case.summary();
             assert!(summary["hosts"] == 12 && number(&summary["links"]["changes"]) >= 20.0);

@@ -119,8 +119,7 @@ fn an_ordinary_user_can_run_on_either_medium() {
 
 #[test]
 fn commands_get_their_hosts_folder_and_environment() {
-    let script =
-        "echo $CARAVAN_HOST $CARAVAN_ADDR > \"$CARAVAN_HOST_DIR/me\"; ls s.yaml; caravan-node -V >&2; ip -br addr";
+    let script = "echo $CARAVAN_HOST $CARAVAN_ADDR > \"$CARAVAN_HOST_DIR/me\"; ls s.yaml; caravan-node -V >&2; ls /sys/class/net; ip -br addr";
     let case = Case::new(&format!(
         "duration: 1s\nhosts: [a, my b]\nlinks: [[a, my b]]\ncommands:\n- host: my b\n  run: {script}"
     ));
@@ -129,6 +128,7 @@ fn commands_get_their_hosts_folder_and_environment() {
     assert_eq!(case.read("out/hosts/my b/me"), "my b 10.77.0.2\n");
     let output = case.read("out/hosts/my b/command-0.out");
     assert!(output.starts_with("s.yaml\ncaravan-node ") && output.trim_end().ends_with("10.77.0.2/16"), "{output}");
+    assert!(output.contains("\nradio0\n"), "/sys is the host's own: {output}");
     assert_eq!(case.summary()["capture"]["frames"], 0, "without a protocol, nothing is sent");
     assert!(!case.path("out/hosts/a/node.log").exists());
 }

@@ -2,7 +2,7 @@
 
 use caravan_core::HostId;
 use caravan_testbed::link::Pair;
-use caravan_testbed::mobility::{Point, Track, contacts, ns2};
+use caravan_testbed::mobility::{Point, RandomWaypoint, Track, contacts, ns2};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -47,7 +47,8 @@ fn what_cannot_be_read_is_refused_by_line() {
         ("$ns_ at 1 \"$node_(4) setdest 1 2 -3\"", "`-3` is not a speed"),
         ("$ns_ at nan \"$node_(4) setdest 1 2 3\"", "`nan` is not a time"),
         ("$node_($i) set X_ 5", "`$node_($i)` is not a node"),
-        ("$ns_ at 1 \"$node_(4) setdest 1 2", "expected `$node_(N)"),
+        ("$ns_ at 1 \"$node_(4) setdest 1 2 3", "cut short"),
+        ("$ns_ at 1 \"$node_(4) setdest 1 2\"", "expected `$node_(N)"),
         ("$ns_ at 1", "expected `$node_(N)"),
     ] {
         let error = ns2::read(format!("{START}{line}").as_bytes(), None).unwrap_err();
@@ -133,5 +134,19 @@ proptest! {
             Ok(trace) => prop_assert!(!trace.tracks.is_empty()),
             Err(error) => prop_assert!(!error.to_string().is_empty()),
         }
+    }
+}
+
+#[test]
+fn random_waypoint_keeps_its_area_and_speeds_and_starts_in_its_steady_state() {
+    let model = RandomWaypoint { area: [600.0, 300.0], speed: 1.0..=9.0, pause: 0.0 };
+    let tracks = model.tracks(4000, 900.0, 5).unwrap();
+    for time in [0.0, 800.0] {
+        let speed = |track: &Track| (track.position(time + 1e-3) - track.position(time)).length() * 1e3;
+        assert!(tracks.iter().all(|(_, track)| speed(track) < 9.001));
+        assert!(tracks.iter().map(|(_, track)| track.position(time).0).all(|[x, y, _]| x <= 600.0 && y <= 300.0));
+        // Slow legs last longer, so the mean over hosts is the harmonic one, 8 / ln 9, and not 5.
+        let mean = tracks.iter().map(|(_, track)| speed(track)).sum::<f64>() / 4000.0;
+        assert!((mean - 8.0 / 9_f64.ln()).abs() < 0.12, "{mean} at {time}");
     }
 }

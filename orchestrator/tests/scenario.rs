@@ -44,7 +44,13 @@ fn wrong_scenarios_are_refused_with_line_and_cause() {
         ("seed: 1\nhosts: 4", "s.yaml:4: hosts: this key is given twice"),
         ("radio:\n\tdelay: 1ms", "s.yaml:4: found character that cannot start any token"),
         ("events:\n- { down: [alpha, beta] }", "s.yaml:4: events.0: missing key `at`"),
-        ("events: [{ at: 1s }]", "events.0: an event does exactly one of"),
+        ("events: [{ at: 1s }]", "events.0: an event does exactly one thing"),
+        ("events: [{ at: 1s, crash: beta }]", "events.0: this acts on nodes, and none starts without `ssme`"),
+        ("ssme:\nevents: [{ at: 1s, pause: [beta, beta] }]", "s.yaml:4: events.0.pause: `beta` is listed twice"),
+        ("events: [{ at: 1s, partition: [[alpha], [alpha]] }]", "`alpha` is on two sides"),
+        ("events: [{ at: 1s, storm: { until: 9s, every: 0, lasting: 1s, of: down } }]", "at most a million faults"),
+        ("mobility: { random_waypoint: { area: [9, 9], speed: [0, 5] } }", "the least speed must be above 0"),
+        ("ssme: { members: [beta] }", "ssme.members: a token needs at least two hosts"),
         (
             "mobility:\n  paths:\n    Alpha: [{ x: 0, y: 0 }]",
             "s.yaml:5: mobility.paths.Alpha: there is no host `Alpha`",
@@ -125,6 +131,9 @@ fn files_as_people_save_them_read_the_same() {
     case.write("s.yaml", windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     case.caravan("plan s.yaml").expect(0, "0 initial; then 1 up, 1 down");
 
+    case.write("s.yaml", b"duration: 1s\nhosts: [Zo\xeb, b]");
+    case.caravan("plan s.yaml").expect(2, "s.yaml:2");
+
     let names = "duration: 1s\nhosts: [7, Zoë, truck 2, no]\nlinks: [[7, Zoë], [truck 2, no]]";
     assert_eq!(planned(names, ""), ["0.0,7,Zoë,up", "0.0,truck 2,no,up"]);
     let merged = "links:\n- &slow { between: [alpha, beta], delay: 1s }\n- { <<: *slow, between: [beta, gamma] }";
@@ -143,7 +152,10 @@ fn only_a_hosts_name_in_braces_is_substituted() {
 #[test]
 fn derived_constants_leave_room_for_the_links_and_the_hold() {
     let case = Case::new(&format!("{HEAD}radio: {{ delay: 300ms, loss: 30% }}\nssme: {{ hold: 2s }}"));
-    let config = Scenario::load(&case.path("s.yaml"), &[]).unwrap().protocols.unwrap().config;
+    let own_links = ["links=[[alpha, beta]]", "links.0.delay=1ms"].map(str::to_owned);
+    let config = Scenario::load(&case.path("s.yaml"), &own_links).unwrap().protocols.unwrap().config;
+    assert!(config.timing.ack.as_millis() < 100, "no link has the radio's delay");
+    let config = Scenario::load(&case.path("s.yaml"), &own_links[..1]).unwrap().protocols.unwrap().config;
     let (timing, params) = (config.timing, &config.ssme);
     assert!(timing.ack.as_millis() > 600 && params.d > config.hold + timing.ack);
     assert!(0.3_f64.powf(timing.expiry.div_duration_f64(timing.beacon)) < 1e-4);

@@ -41,7 +41,7 @@ fn damaged_histories_never_pass() {
     assert_eq!(case.read("out/summary.json"), summary);
     check(&|lines| lines.push(r#"{"t":3.5,"event":"cs_en"#.into())).passes();
 
-    let enter = find(r#""cs_enter","host":"b""#);
+    let enter = lines.iter().rposition(|line| line.contains("cs_enter") && line.contains(r#""host":"b""#)).unwrap();
     let intrusion =
         |event| format!("{},\"event\":\"{event}\",\"host\":\"c\"}}\n", lines[enter].split(',').next().unwrap());
     check(&|lines| drop(lines.splice(enter + 1..enter + 1, ["cs_enter", "cs_exit"].map(intrusion))))
@@ -96,5 +96,8 @@ fn commands_decide_a_run_without_protocols() {
     case("run: exit 3, may_fail: true").run("").passes();
     case("run: sleep 100").run("").expect(1, "still running at the end");
     case("run: trap '' TERM; sleep 100, daemon: true").run("").passes();
+    let tidy = case("run: \"sh -c 'trap \\\"sleep 0.3; echo done\\\" TERM; sleep 100 & wait' & wait\", daemon: true");
+    tidy.run("").passes();
+    assert_eq!(tidy.read("out/hosts/b/command-0.out"), "done\n", "a daemon's children get time to tidy up");
     case("run: 'true', daemon: true").run("").expect(1, "is a daemon, but exited with status 0");
 }

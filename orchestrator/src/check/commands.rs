@@ -1,52 +1,55 @@
 //! The scenario's commands: each must succeed before the run ends, and a daemon must last until it does.
 
+use std::collections::HashMap;
+
 use super::{CommandOutcome, Finding};
 use crate::folder::{CommandInfo, Ending, Exit, NetworkEvent};
 
-pub(super) struct Commands<'a> {
-    infos: &'a [CommandInfo],
-    /// With the time of each exit.
-    outcomes: Vec<(CommandOutcome, f64)>,
-}
+/// By number and host: how each that started ended, if it did before the run, and when.
+#[derive(Default)]
+pub(super) struct Commands(HashMap<(usize, String), Option<(Exit, f64)>>);
 
-impl<'a> Commands<'a> {
-    pub(super) fn new(infos: &'a [CommandInfo]) -> Self {
-        let unstarted =
-            |info: &CommandInfo| (CommandOutcome { host: info.host.clone(), started: false, exit: None }, 0.0);
-        Self { infos, outcomes: infos.iter().map(unstarted).collect() }
-    }
-
+impl Commands {
     pub(super) fn observe(&mut self, t: f64, event: NetworkEvent, after_the_end: bool) {
-        let (command, exit) = match event {
-            NetworkEvent::CommandStart { command, .. } => (command, None),
-            NetworkEvent::CommandExit { command, exit, .. } if !after_the_end => (command, Some(exit)),
-            _ => return,
-        };
-        if let Some((outcome, at)) = self.outcomes.get_mut(command) {
-            (outcome.started, outcome.exit, *at) = (true, exit, t);
+        match event {
+            NetworkEvent::CommandStart { command, host } => _ = self.0.insert((command, host), None),
+            NetworkEvent::CommandExit { command, host, exit } if !after_the_end => {
+                _ = self.0.insert((command, host), Some((exit, t)))
+            }
+            _ => {}
         }
     }
 
-    pub(super) fn conclude(self, ending: Ending, findings: &mut Vec<Finding>) -> Vec<CommandOutcome> {
-        for (index, (info, (outcome, t))) in self.infos.iter().zip(&self.outcomes).enumerate() {
-            let host = &info.host;
-            let about = |what: &str| format!("command {index} on {host} {what}");
-            let with_output = |what: &str| about(&format!("{what}; its output is hosts/{host}/command-{index}.out"));
-            findings.push(match &outcome.exit {
-                _ if info.may_fail => continue,
-                Some(exit) if info.daemon => {
-                    Finding::fail("commands", with_output(&format!("is a daemon, but {exit}"))).at(*t)
+    pub(super) fn conclude(
+        mut self,
+        infos: &[CommandInfo],
+        ending: Ending,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<CommandOutcome> {
+        let judge = |info: &CommandInfo| {
+            let (command, host) = (info.command, info.host.clone());
+            let outcome = self.0.remove(&(command, host.clone()));
+            let unknown =
+                |what: &str| Some(Finding::unknown("commands", format!("command {command} on {host} {what}")));
+            let fail = |what: &str| {
+                let reason =
+                    format!("command {command} on {host} {what}; its output is hosts/{host}/command-{command}.out");
+                Finding::fail("commands", reason)
+            };
+            findings.extend(match &outcome {
+                _ if info.may_fail => None,
+                None => unknown("had not started when the run ended"),
+                Some(Some((exit, t))) if info.daemon => Some(fail(&format!("is a daemon, but {exit}")).at(*t)),
+                Some(Some((Exit::Status(0), _))) => None,
+                Some(Some((exit, t))) => Some(fail(&exit.to_string()).at(*t)),
+                Some(None) if info.daemon => None,
+                Some(None) if ending == Ending::Completed => {
+                    Some(fail("was still running at the end, and is not `daemon: true`"))
                 }
-                Some(Exit::Status(0)) => continue,
-                Some(exit) => Finding::fail("commands", with_output(&exit.to_string())).at(*t),
-                None if !outcome.started => Finding::unknown("commands", about("had not started when the run ended")),
-                None if info.daemon => continue,
-                None if ending == Ending::Completed => {
-                    Finding::fail("commands", with_output("was still running at the end, and is not `daemon: true`"))
-                }
-                None => Finding::unknown("commands", about("was still running when the run was cut short")),
+                Some(None) => unknown("was still running when the run was cut short"),
             });
-        }
-        self.outcomes.into_iter().map(|(outcome, _)| outcome).collect()
+            CommandOutcome { command, started: outcome.is_some(), exit: outcome.flatten().map(|(exit, _)| exit), host }
+        };
+        infos.iter().map(judge).collect()
     }
 }

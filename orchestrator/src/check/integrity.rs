@@ -8,10 +8,13 @@ use super::Finding;
 use super::line::{Act, Author, Line, Meaning};
 use crate::hosts::Hosts;
 use crate::text;
+use crate::timeline::Fault;
 
 #[derive(Default)]
 pub(super) struct Integrity {
     authors: BTreeMap<Author, Tally>,
+    /// The hosts whose last life was seen to end, by stopping or by a crash.
+    ended: BTreeSet<HostId>,
     latest: f64,
     /// The first line that is wrong in itself.
     damage: Option<String>,
@@ -23,7 +26,6 @@ struct Tally {
     highest: u64,
     /// The numbers' sum, which gives away a repeated record that makes up the count for a lost one.
     sum: u128,
-    stopped: bool,
 }
 
 impl Tally {
@@ -44,7 +46,13 @@ impl Integrity {
             tally.records += 1;
             tally.highest = tally.highest.max(n);
             tally.sum += u128::from(n);
-            tally.stopped |= matches!(line.meaning, Meaning::Host(_, Act::Stop));
+        }
+        match line.meaning {
+            Meaning::Host(host, Act::Stop) | Meaning::Fault { host, fault: Fault::Crash, .. } => {
+                _ = self.ended.insert(host)
+            }
+            Meaning::Fault { host, fault: Fault::Restart, .. } => _ = self.ended.remove(&host),
+            _ => {}
         }
     }
 
@@ -61,15 +69,12 @@ impl Integrity {
         findings: &mut Vec<Finding>,
     ) -> BTreeSet<HostId> {
         let mut doubts = Vec::from_iter(self.damage);
-        let (mut holes, mut stopped) = (BTreeSet::new(), BTreeSet::new());
+        let mut holes = BTreeSet::new();
         for (author, tally) in self.authors {
             match author {
-                Author::Network if tally.is_whole() => {}
+                _ if tally.is_whole() => {}
                 Author::Network => doubts.push("records of the network are missing".to_owned()),
-                Author::Node { host, .. } => {
-                    holes.extend((!tally.is_whole()).then_some(host));
-                    stopped.extend(tally.stopped.then_some(host));
-                }
+                Author::Node { host, .. } => _ = holes.insert(host),
             }
         }
         if !holes.is_empty() {
@@ -77,8 +82,8 @@ impl Integrity {
         }
         if !closed {
             doubts.push(format!("the history breaks off at {:.3} s: the run was killed, or failed", self.latest));
-        } else if nodes && stopped.len() < hosts.count() {
-            let cut_short = hosts.ids().filter(|host| !stopped.contains(host)).map(|host| hosts.name(host));
+        } else if nodes && self.ended.len() < hosts.count() {
+            let cut_short = hosts.ids().filter(|host| !self.ended.contains(host)).map(|host| hosts.name(host));
             doubts.push(format!("the records of {} break off before the end", text::list(cut_short)));
         }
         findings.extend(doubts.into_iter().map(|doubt| Finding::unknown("history", doubt)));

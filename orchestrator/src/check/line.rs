@@ -8,6 +8,7 @@ use serde::Deserialize;
 use crate::folder::NetworkEvent;
 use crate::hosts::Hosts;
 use crate::link::Pair;
+use crate::timeline::Fault;
 
 pub(super) struct Line {
     pub(super) t: f64,
@@ -24,26 +25,51 @@ pub(super) enum Author {
 
 pub(super) enum Meaning {
     Host(HostId, Act),
-    /// `up` is `None` if the link was only reshaped.
-    Link {
-        pair: Pair,
-        up: Option<bool>,
-        planned: f64,
-    },
+    Link { pair: Pair, state: LinkState, planned: f64 },
+    Fault { host: HostId, fault: Fault, planned: f64 },
     Network(NetworkEvent),
 }
 
-/// What a node did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum LinkState {
+    Up,
+    Reshaped,
+    OneWay,
+    Down,
+}
+
+/// What a node did. A lone number is its tid afterwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Act {
-    Enter,
+    Boot(u64),
+    Corrupted(u64),
+    Enter(u64),
     Exit,
-    SendToken,
-    /// A token's timestamps reached Max_ts.
-    ExhaustToken,
-    EndPhase,
+    EndPhase(u64),
+    Token(Token, Step),
+    Neighbour { up: bool },
     Stop,
     Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Token {
+    pub(super) serial: u32,
+    pub(super) hops: u32,
+    pub(super) id: u64,
+}
+
+/// A step in a token's life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    Created,
+    Forged,
+    Sent {
+        bytes: u64,
+    },
+    /// Its timestamps reached Max_ts.
+    Exhausted,
+    Discarded,
 }
 
 /// Most of a history is a few kinds of record, which this reads without allocating.
@@ -56,6 +82,15 @@ struct Fields<'a> {
     life: Option<u32>,
     n: Option<u64>,
     reason: Option<&'a str>,
+    #[serde(default)]
+    id: u64,
+    #[serde(default)]
+    serial: u32,
+    #[serde(default)]
+    hops: u32,
+    #[serde(default)]
+    bytes: u64,
+    planned: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -69,27 +104,42 @@ impl Line {
         let host = fields.host.map(|name| find(&name.0)).transpose()?;
         let author = host.zip(fields.life).map_or(Author::Network, |(host, life)| Author::Node { host, life });
 
-        let act = match (fields.event, fields.reason) {
-            ("cs_enter", _) => Some(Act::Enter),
-            ("cs_exit", _) => Some(Act::Exit),
-            ("token_sent", _) => Some(Act::SendToken),
-            ("token_discarded", Some("exhausted")) => Some(Act::ExhaustToken),
-            ("phase", _) => Some(Act::EndPhase),
-            ("stop", _) => Some(Act::Stop),
-            _ => (author != Author::Network).then_some(Act::Other),
+        let Fields { t, id, serial, hops, bytes, .. } = fields;
+        let (token, planned) = (Token { serial, hops, id }, fields.planned.unwrap_or(t));
+        let named = host.ok_or("it names no host");
+        let act = |act| named.map(|host| Meaning::Host(host, act));
+        let fault = |fault| named.map(|host| Meaning::Fault { host, fault, planned });
+        let link = |a: &str, b: &str, state| {
+            Ok::<_, String>(Meaning::Link { pair: Pair::new(find(a)?, find(b)?), state, planned })
         };
-        let link = |a: &str, b: &str, up, planned| {
-            Ok::<_, String>(Meaning::Link { pair: Pair::new(find(a)?, find(b)?), up, planned })
-        };
-        let meaning = match act {
-            Some(act) => Meaning::Host(host.ok_or("it names no host")?, act),
-            None => match serde_json::from_str(text).map_err(|error| error.to_string())? {
-                NetworkEvent::LinkUp { a, b, planned } => link(&a, &b, Some(true), planned)?,
-                NetworkEvent::LinkDown { a, b, planned } => link(&a, &b, Some(false), planned)?,
-                NetworkEvent::LinkReshaped { a, b, planned } => link(&a, &b, None, planned)?,
+        let meaning = match fields.event {
+            "cs_enter" => act(Act::Enter(id))?,
+            "cs_exit" => act(Act::Exit)?,
+            "token_sent" => act(Act::Token(token, Step::Sent { bytes }))?,
+            "token_created" => act(Act::Token(token, Step::Created))?,
+            "token_forged" => act(Act::Token(token, Step::Forged))?,
+            "token_discarded" if fields.reason == Some("exhausted") => act(Act::Token(token, Step::Exhausted))?,
+            "token_discarded" => act(Act::Token(token, Step::Discarded))?,
+            "phase" => act(Act::EndPhase(id))?,
+            "neighbour_up" => act(Act::Neighbour { up: true })?,
+            "neighbour_down" => act(Act::Neighbour { up: false })?,
+            "boot" => act(Act::Boot(id))?,
+            "corrupted" => act(Act::Corrupted(id))?,
+            "stop" => act(Act::Stop)?,
+            "crash" => fault(Fault::Crash)?,
+            "restart" => fault(Fault::Restart)?,
+            "pause" => fault(Fault::Pause)?,
+            "resume" => fault(Fault::Resume)?,
+            "corrupt" => fault(Fault::Corrupt)?,
+            _ if author != Author::Network => act(Act::Other)?,
+            _ => match serde_json::from_str(text).map_err(|error| error.to_string())? {
+                NetworkEvent::LinkUp { a, b, .. } => link(&a, &b, LinkState::Up)?,
+                NetworkEvent::LinkDown { a, b, .. } => link(&a, &b, LinkState::Down)?,
+                NetworkEvent::LinkReshaped { a, b, .. } => link(&a, &b, LinkState::Reshaped)?,
+                NetworkEvent::LinkOneWay { a, b, .. } => link(&a, &b, LinkState::OneWay)?,
                 event => Meaning::Network(event),
             },
         };
-        Ok(Self { t: fields.t, number: fields.n.map(|n| (author, n)), meaning })
+        Ok(Self { t, number: fields.n.map(|n| (author, n)), meaning })
     }
 }

@@ -1,86 +1,115 @@
-//! What the links did: how late they changed, and which hosts they joined to the first.
+//! What the links did: how late they changed, and which members they joined to the first.
 
 use caravan_core::HostId;
 use hdrhistogram::Histogram;
 
+use super::line::LinkState;
 use super::{Lateness, LinkFigures};
 use crate::graph::Graph;
 use crate::link::Pair;
+use crate::timeline::Fault;
 
 pub(super) struct Links {
+    /// Only the links that work both ways.
     graph: Graph,
-    /// Whether each host is joined to the first, as has been so since `since`.
+    /// The hosts that have to be joined, p0 first. No other passes a token on.
+    members: Vec<HostId>,
+    /// For each host: whether it is a member whose node is running, and whether it is joined to p0 through such.
+    present: Vec<bool>,
     joined: Vec<bool>,
+    whole: bool,
+    /// The times below are counted up to this one, since which `joined` has not changed.
     since: f64,
-    reach: Reach,
+    cut_off: Vec<f64>,
+    connected: f64,
     initial: u64,
     /// In nanoseconds.
     lateness: Histogram<u64>,
 }
 
-pub(super) struct Reach {
-    /// For each host, how long no chain of links joined it to the first.
-    pub(super) cut_off: Vec<f64>,
-    /// How long all were joined.
-    pub(super) connected: f64,
-    /// Since when all have been joined, if they are at the end.
-    pub(super) connected_since: Option<f64>,
-}
-
 impl Links {
-    pub(super) fn new(hosts: usize) -> Self {
-        Self {
+    pub(super) fn new(hosts: usize, members: Vec<HostId>) -> Self {
+        let mut present = vec![false; hosts];
+        members.iter().for_each(|member| present[member.index()] = true);
+        let mut links = Self {
             graph: Graph::new(hosts),
-            joined: (0..hosts).map(|host| host == 0).collect(),
+            members,
+            present,
+            joined: vec![false; hosts],
+            whole: false,
             since: 0.0,
-            reach: Reach { cut_off: vec![0.0; hosts], connected: 0.0, connected_since: None },
+            cut_off: vec![0.0; hosts],
+            connected: 0.0,
             initial: 0,
             lateness: Histogram::new(3).expect("three digits are supported"),
-        }
+        };
+        links.rejoin(0.0);
+        links
     }
 
-    pub(super) fn observe(&mut self, t: f64, pair: Pair, up: Option<bool>, planned: f64) {
+    pub(super) fn observe_link(&mut self, t: f64, pair: Pair, state: LinkState, planned: f64) {
         if planned == 0.0 {
             self.initial += 1;
         } else {
             let nanoseconds = ((t - planned) * 1e9).round().clamp(0.0, 1e18) as u64;
             self.lateness.record(nanoseconds).expect("the histogram grows to fit");
         }
-        let Some(up) = up else { return };
+        let up = matches!(state, LinkState::Up | LinkState::Reshaped);
         self.graph.set(pair, up);
-        let [a, b] = pair.ends();
-        // Most changes neither join nor split anything, and a lost link's detour is usually found in a few steps.
-        let matters = match up {
-            true => self.joined[a.index()] != self.joined[b.index()],
-            false => self.joined[a.index()] && !self.graph.reachable_from(a).any(|host| host == b),
-        };
-        if matters {
-            self.account(t);
-            self.joined.fill(false);
-            self.graph.reachable_from(HostId(0)).for_each(|host| self.joined[host.index()] = true);
+        // Most changes neither join nor split anything.
+        let [a, b] = pair.ends().map(|host| self.joined[host.index()]);
+        if if up { a != b } else { a && b && !self.graph.joins(pair, &self.present) } {
+            self.rejoin(t);
         }
     }
 
-    pub(super) fn conclude(mut self, end: f64) -> (LinkFigures, Reach) {
-        self.account(end);
+    pub(super) fn observe_fault(&mut self, t: f64, host: HostId, fault: Fault) {
+        if fault != Fault::Corrupt && self.members.contains(&host) {
+            self.present[host.index()] = matches!(fault, Fault::Restart | Fault::Resume);
+            self.rejoin(t);
+        }
+    }
+
+    /// Whether every member is running, and joined to the others.
+    pub(super) fn is_whole(&self) -> bool {
+        self.whole
+    }
+
+    pub(super) fn is_running(&self, member: HostId) -> bool {
+        self.present[member.index()]
+    }
+
+    pub(super) fn is_joined(&self, member: HostId) -> bool {
+        self.joined[member.index()]
+    }
+
+    /// For how long, up to `t`, the network has been whole.
+    pub(super) fn connected_by(&self, t: f64) -> f64 {
+        self.connected + if self.whole { (t - self.since).max(0.0) } else { 0.0 }
+    }
+
+    /// For how long, up to `t`, the member has not been joined to p0.
+    pub(super) fn cut_off_by(&self, member: HostId, t: f64) -> f64 {
+        self.cut_off[member.index()] + if self.is_joined(member) { 0.0 } else { (t - self.since).max(0.0) }
+    }
+
+    pub(super) fn figures(&self, end: f64) -> LinkFigures {
         let milliseconds = |quantile| self.lateness.value_at_quantile(quantile) as f64 / 1e6;
-        let figures = LinkFigures {
+        LinkFigures {
             initial: self.initial,
             changes: self.lateness.len(),
             lateness_ms: Lateness { p50: milliseconds(0.5), p99: milliseconds(0.99), max: milliseconds(1.0) },
-            connected_s: self.reach.connected,
-        };
-        (figures, self.reach)
+            connected_s: self.connected_by(end),
+        }
     }
 
-    /// Books the time up to `t` to the present state.
-    fn account(&mut self, t: f64) {
-        let elapsed = (t - self.since).max(0.0);
-        for (cut_off, _) in self.reach.cut_off.iter_mut().zip(&self.joined).filter(|(_, joined)| !**joined) {
-            *cut_off += elapsed;
+    fn rejoin(&mut self, t: f64) {
+        for &member in &self.members {
+            self.cut_off[member.index()] = self.cut_off_by(member, t);
         }
-        self.reach.connected_since = (!self.joined.contains(&false)).then_some(self.since);
-        self.reach.connected += self.reach.connected_since.map_or(0.0, |_| elapsed);
-        self.since = t;
+        (self.connected, self.since) = (self.connected_by(t), t);
+        self.joined.fill(false);
+        let reached = self.graph.reachable_from(self.members[0], &self.present);
+        self.whole = reached.inspect(|host| self.joined[host.index()] = true).count() == self.members.len();
     }
 }

@@ -4,19 +4,17 @@ mod commands;
 mod integrity;
 mod line;
 mod links;
-mod liveness;
-mod safety;
+mod ssme;
 mod summary;
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader};
 
 use commands::Commands;
 use integrity::Integrity;
-use line::{Line, Meaning};
+use line::{Line, LinkState, Meaning};
 use links::Links;
-use liveness::Liveness;
-use safety::Safety;
+use ssme::Ssme;
 pub use summary::*;
 
 use crate::folder::{self, CaptureCounts, Ending, Error, FORMAT, Folder, Manifest, NetworkEvent, at};
@@ -25,12 +23,7 @@ use crate::hosts::Hosts;
 /// Judges events.jsonl, first merging it if the run did not get that far.
 pub fn check(folder: &Folder) -> Result<Summary, Error> {
     let manifest = folder.read_manifest()?;
-    let mut hosts = Hosts::default();
-    let named = manifest.hosts.iter().try_for_each(|name| hosts.add(name).map(drop));
-    named.map_err(std::io::Error::other).map_err(at(folder.path()))?;
-    if hosts.count() == 0 {
-        return Err(Error::NotARun(folder.path().to_owned()));
-    }
+    let hosts = hosts_of(&manifest).map_err(io::Error::other).map_err(at(&folder.manifest()))?;
     let path = folder.events();
     if !path.exists() {
         folder.merge_histories(&manifest.hosts)?;
@@ -38,20 +31,21 @@ pub fn check(folder: &Folder) -> Result<Summary, Error> {
 
     let mut judge = Judge::new(&manifest, &hosts);
     let mut events = BufReader::with_capacity(256 << 10, File::open(&path).map_err(at(&path))?);
-    let mut bytes = Vec::new();
-    for number in 1.. {
-        bytes.clear();
-        if events.read_until(b'\n', &mut bytes).map_err(at(&path))? == 0 {
-            break;
-        }
-        match Line::parse(&bytes, &hosts) {
-            Ok(line) => judge.observe(number, line),
-            // A torn last line is no hole, and a blank one is nothing.
-            Err(_) if !bytes.ends_with(b"\n") || bytes.trim_ascii().is_empty() => {}
-            Err(cause) => judge.integrity.unreadable(number, &cause),
-        }
+    let mut line = Vec::new();
+    while events.read_until(b'\n', &mut line).map_err(at(&path))? > 0 {
+        judge.read(&line);
+        line.clear();
     }
     Ok(judge.conclude())
+}
+
+/// Also makes sure of what the checkers take for granted about them.
+fn hosts_of(manifest: &Manifest) -> Result<Hosts, String> {
+    let mut hosts = Hosts::default();
+    manifest.hosts.iter().try_for_each(|name| hosts.add(name).map(drop)).map_err(|error| error.to_string())?;
+    let members = manifest.members();
+    members.iter().try_for_each(|name| hosts.find(name).map(drop)).map_err(|error| error.to_string())?;
+    if members.is_empty() { Err("it lists no hosts".into()) } else { Ok(hosts) }
 }
 
 impl Summary {
@@ -60,14 +54,15 @@ impl Summary {
     }
 }
 
-struct Judge<'a> {
+/// All the checks, fed the history a line at a time.
+pub(crate) struct Judge<'a> {
     manifest: &'a Manifest,
     hosts: &'a Hosts,
+    lines: u64,
     integrity: Integrity,
     links: Links,
-    safety: Safety,
-    liveness: Liveness,
-    commands: Commands<'a>,
+    ssme: Option<Ssme<'a>>,
+    commands: Commands,
     findings: Vec<Finding>,
     /// The time of the run's end, or else of the last record.
     end: f64,
@@ -76,15 +71,16 @@ struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    fn new(manifest: &'a Manifest, hosts: &'a Hosts) -> Self {
+    pub(crate) fn new(manifest: &'a Manifest, hosts: &'a Hosts) -> Self {
+        let members: Vec<_> = manifest.members().iter().filter_map(|name| hosts.get(name)).collect();
         Self {
             manifest,
             hosts,
+            lines: 0,
             integrity: Integrity::default(),
-            links: Links::new(hosts.count()),
-            safety: Safety::default(),
-            liveness: Liveness::new(hosts.count()),
-            commands: Commands::new(&manifest.commands),
+            ssme: manifest.ssme.as_ref().map(|info| Ssme::new(info, hosts, members.clone())),
+            links: Links::new(hosts.count(), members),
+            commands: Commands::default(),
             findings: Vec::new(),
             end: 0.0,
             ending: None,
@@ -92,27 +88,68 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn observe(&mut self, number: u64, line: Line) {
-        self.integrity.observe(number, &line);
+    /// Takes the next line, with its line end.
+    pub(crate) fn read(&mut self, bytes: &[u8]) {
+        self.lines += 1;
+        match Line::parse(bytes, self.hosts) {
+            Ok(line) => self.observe(line),
+            // A torn last line is no hole, and a blank one is nothing.
+            Err(_) if !bytes.ends_with(b"\n") || bytes.trim_ascii().is_empty() => {}
+            Err(cause) => self.integrity.unreadable(self.lines, &cause),
+        }
+    }
+
+    pub(crate) fn phases(&self) -> u64 {
+        self.ssme.as_ref().map_or(0, Ssme::phases)
+    }
+
+    /// Whether ssME has converged from every fault, as far as the history so far shows.
+    pub(crate) fn has_converged(&self) -> bool {
+        self.ssme.as_ref().is_none_or(Ssme::has_converged)
+    }
+
+    fn observe(&mut self, line: Line) {
+        self.integrity.observe(self.lines, &line);
         let t = line.t;
         if self.ending.is_none() {
             self.end = self.end.max(t);
         }
         match line.meaning {
             Meaning::Host(host, act) => {
-                self.safety.observe(t, host, act);
-                self.liveness.observe(t, host, act);
+                self.ssme.iter_mut().for_each(|ssme| ssme.observe_act(t, host, act, &self.links))
             }
-            Meaning::Link { pair, up, planned } => self.links.observe(t, pair, up, planned),
-            Meaning::Network(NetworkEvent::End { ending }) => self.ending = Some(ending),
-            Meaning::Network(NetworkEvent::Closed { medium_dropped, capture }) => {
-                self.closed = Some((medium_dropped, capture))
+            Meaning::Link { pair, state, planned } => {
+                self.links.observe_link(t, pair, state, planned);
+                for ssme in self.ssme.iter_mut() {
+                    ssme.observe_network(t, &self.links);
+                    if state == LinkState::OneWay {
+                        ssme.observe_link_fault(t, "one_way", &pair.ends(), planned);
+                    }
+                }
             }
-            Meaning::Network(NetworkEvent::NodeDied { host, exit }) => {
+            Meaning::Fault { host, fault, planned } => {
+                self.links.observe_fault(t, host, fault);
+                self.ssme.iter_mut().for_each(|ssme| ssme.observe_fault(t, host, fault, planned, &self.links));
+            }
+            Meaning::Network(event) => self.observe_network(t, event),
+        }
+    }
+
+    fn observe_network(&mut self, t: f64, event: NetworkEvent) {
+        match event {
+            NetworkEvent::Partition { planned } => {
+                self.ssme.iter_mut().for_each(|ssme| ssme.observe_link_fault(t, "partition", &[], planned))
+            }
+            NetworkEvent::Heal { planned } => {
+                self.ssme.iter_mut().for_each(|ssme| ssme.observe_link_fault(t, "heal", &[], planned))
+            }
+            NetworkEvent::End { ending } => self.ending = Some(ending),
+            NetworkEvent::Closed { medium_dropped, capture } => self.closed = Some((medium_dropped, capture)),
+            NetworkEvent::NodeDied { host, exit } => {
                 let text = format!("the node of host {host} {exit} at {t:.3} s; its log is hosts/{host}/node.log");
                 self.findings.push(Finding::fail("nodes", text).at(t));
             }
-            Meaning::Network(event) => self.commands.observe(t, event, self.ending.is_some()),
+            event => self.commands.observe(t, event, self.ending.is_some()),
         }
     }
 
@@ -120,12 +157,8 @@ impl<'a> Judge<'a> {
         let (manifest, hosts, findings) = (self.manifest, self.hosts, &mut self.findings);
         let ending = self.ending.unwrap_or(Ending::Broken);
         let holes = self.integrity.conclude(hosts, manifest.ssme.is_some(), self.closed.is_some(), findings);
-        let (links, reach) = self.links.conclude(self.end);
-        let ssme = manifest.ssme.as_ref().map(|info| {
-            let overlaps = self.safety.conclude(hosts, &holes, findings);
-            self.liveness.conclude(&liveness::Context { hosts, info, reach: &reach, end: self.end }, overlaps, findings)
-        });
-        let commands = self.commands.conclude(ending, findings);
+        let ssme = self.ssme.map(|ssme| ssme.conclude(self.end, &self.links, &holes, findings));
+        let commands = self.commands.conclude(&manifest.commands, ending, findings);
         let (medium_dropped, capture) = self.closed.unwrap_or_default();
 
         self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
@@ -140,7 +173,7 @@ impl<'a> Judge<'a> {
             setup_s: manifest.setup_s,
             duration_s: self.end,
             ending,
-            links,
+            links: self.links.figures(self.end),
             ssme,
             commands,
             capture,

@@ -1,5 +1,6 @@
 //! summary.json: the verdict, and the figures behind it.
 
+use caravan_ssme::{Path, Routing, Variant};
 use serde::Serialize;
 
 use crate::folder::{CaptureCounts, Ending, Exit};
@@ -66,7 +67,7 @@ pub struct LinkFigures {
     /// After time 0.
     pub changes: u64,
     pub lateness_ms: Lateness,
-    /// The time during which links joined all the hosts.
+    /// The time during which two-way links joined all the hosts, or all of ssME's members with none of them down.
     pub connected_s: f64,
 }
 
@@ -79,17 +80,83 @@ pub struct Lateness {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct SsmeFigures {
+    pub variant: Variant,
+    pub routing: Routing,
+    pub path: Path,
+    pub hold_s: f64,
+    #[serde(flatten)]
+    pub traffic: TrafficFigures,
+    pub entries: u64,
+    /// Entries that began while another host was inside, and how many of those a fault excuses.
+    pub overlaps: u64,
+    pub overlaps_excused: u64,
+    pub stabilization: StabilizationFigures,
+    pub per_host: Vec<HostService>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TrafficFigures {
     /// Those that ended.
     pub phases: u64,
     /// Every sending of a token, copies and retries included.
     pub hops: u64,
-    /// Over the phases that ended.
+    /// Over the phases that ended. Bytes are those of the encoded tokens.
     pub hops_per_phase: Option<f64>,
-    pub entries: u64,
-    /// Entries that began while another host was inside.
-    pub overlaps: u64,
-    pub hold_s: f64,
-    pub per_host: Vec<HostService>,
+    pub bytes_per_phase: Option<f64>,
+    pub rounds: Option<Rounds>,
+    pub rl_est: u32,
+    /// Whether phases ended, and rounds were no longer than RL_est on average. Only LRV routing has an answer.
+    pub lrv_friendly: Option<bool>,
+}
+
+/// The lengths of the stretches in which one token was held by every member (section 4.1).
+#[derive(Clone, Debug, Serialize)]
+pub struct Rounds {
+    pub count: u64,
+    pub mean: f64,
+    pub max: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct StabilizationFigures {
+    /// Theorem 9's bound.
+    pub bound_s: f64,
+    /// Under tickets: how many phases convergence may take, and overlaps are excused for.
+    pub bound_phases: Option<u64>,
+    pub faults: usize,
+    /// The most of each that any fault took, if ssME converged from all.
+    pub slowest: Option<Span>,
+    /// The first thousand faults.
+    pub recoveries: Vec<Recovery>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Recovery {
+    pub t: f64,
+    pub fault: &'static str,
+    pub hosts: Vec<String>,
+    /// Until the state was legitimate. It is zero for a fault that leaves it so.
+    pub converged: Option<Span>,
+    /// Until the end of the first phase by which every member had entered again.
+    pub served_s: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Span {
+    pub seconds: f64,
+    pub phases: u64,
+    pub hops: u64,
+}
+
+impl Span {
+    /// The span between two moments, each given as the span since the run's start.
+    pub(super) fn since(self, earlier: Self) -> Self {
+        Self {
+            seconds: (self.seconds - earlier.seconds).max(0.0),
+            phases: self.phases.saturating_sub(earlier.phases),
+            hops: self.hops.saturating_sub(earlier.hops),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -102,6 +169,7 @@ pub struct HostService {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct CommandOutcome {
+    pub command: usize,
     pub host: String,
     pub started: bool,
     /// How it ended, if it did so before the run.

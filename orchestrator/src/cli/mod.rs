@@ -3,15 +3,17 @@
 mod doctor;
 mod plan;
 mod run;
+mod sim;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use caravan_node::cli::Logging;
 use clap::{Args, Parser, Subcommand};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::check::{self, Summary, Verdict};
 use crate::folder::Folder;
@@ -37,6 +39,8 @@ struct Cli {
 enum Command {
     /// Run a scenario on network namespaces, then check it
     Run(run::Run),
+    /// Run the same protocols on virtual time, with no privileges, then check them
+    Sim(sim::Sim),
     /// Describe a scenario's timeline, and start nothing
     Plan(plan::Plan),
     /// Judge a run folder again
@@ -53,7 +57,7 @@ enum Command {
 struct Input {
     /// The scenario, in YAML
     file: PathBuf,
-    /// Use this seed instead of the scenario's
+    /// Use this seed for random mobility, storms and the simulator, instead of the scenario's
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Change one value of the scenario, such as radio.delay=5ms or links.0.loss=1%; may be repeated
@@ -74,12 +78,32 @@ impl Input {
     }
 }
 
+#[derive(Args)]
+struct Output {
+    /// A new or empty folder for the results [default: runs/NAME-TIME]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Output {
+    fn require_vacant(&self) -> Result<()> {
+        Ok(self.out.iter().try_for_each(|out| Folder::at(out).require_vacant())?)
+    }
+
+    fn begin(&self, input: &Input, scenario: &Scenario) -> Result<Folder> {
+        let folder = self.out.as_ref().map_or_else(|| Folder::fresh(&input.file), |out| Ok(Folder::at(out)))?;
+        folder.begin(scenario)?;
+        Ok(folder)
+    }
+}
+
 pub fn main() -> ExitCode {
     let asked = Instant::now();
     let cli = Cli::parse();
     cli.logging.start();
     let outcome = match cli.command {
         Command::Run(run) => run.execute(asked, cli.logging),
+        Command::Sim(sim) => sim.execute(),
         Command::Plan(plan) => plan.execute(),
         Command::Check { dir } => check_again(&Folder::at(dir)),
         Command::Doctor => doctor::execute(),
@@ -88,6 +112,20 @@ pub fn main() -> ExitCode {
         eprintln!("error: {error:#}");
         ExitCode::from(REFUSED)
     })
+}
+
+/// Drawn only on a terminal, and gone when it is dropped.
+fn progress_bar(duration: Duration) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {bar:30} {msg}").expect("a valid template");
+    ProgressBar::new(duration.as_millis() as u64).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+fn conclude(folder: &Folder, bar: ProgressBar) -> Result<ExitCode> {
+    bar.set_message("checking");
+    let summary = check::check(folder)?;
+    summary.save(folder)?;
+    drop(bar);
+    announce(&summary, folder)
 }
 
 fn check_again(folder: &Folder) -> Result<ExitCode> {

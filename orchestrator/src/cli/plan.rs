@@ -4,13 +4,15 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use caravan_ssme::Variant;
 use clap::Args;
 
 use super::Input;
-use crate::report::row;
+use crate::link::Change;
+use crate::report::{row, strategy};
 use crate::scenario::{Scenario, Time};
 use crate::text::{self, count};
-use crate::timeline::{Change, Survey, Timeline};
+use crate::timeline::{Survey, Timeline};
 
 #[derive(Args)]
 pub(super) struct Plan {
@@ -33,12 +35,13 @@ impl Plan {
 fn events(out: &mut dyn Write, scenario: &Scenario, timeline: &Timeline) -> io::Result<()> {
     writeln!(out, "time,a,b,change")?;
     for (at, pair, change) in timeline.link_changes() {
-        let [a, b] = pair.ends().map(|host| scenario.hosts.name(host));
-        let change = match change {
-            Change::Up(_) => "up",
-            Change::Down => "down",
-            Change::Reshape(_) => continue,
+        let ([first, second], change) = match (pair.ends(), change) {
+            (ends, Change::Up(_)) => (ends, "up"),
+            (ends, Change::Down) => (ends, "down"),
+            ([a, b], Change::OneWay(from, _)) => (if from == a { [a, b] } else { [b, a] }, "one_way"),
+            (_, Change::Reshape(_)) => continue,
         };
+        let (a, b) = (scenario.hosts.name(first), scenario.hosts.name(second));
         writeln!(out, "{}.{:09},{a},{b},{change}", at.as_secs(), at.subsec_nanos())?;
     }
     Ok(())
@@ -63,10 +66,7 @@ fn describe(out: &mut dyn Write, scenario: &Scenario, timeline: &Timeline) -> io
         "links",
         format!("{} initial; then {}, {}{reshapes}", timeline.initial.len(), count(ups, "up"), count(downs, "down")),
     ));
-    rows.push((
-        "shaping",
-        if timeline.is_shaped() { "delay, loss or a rate" } else { "none: links are ideal" }.to_owned(),
-    ));
+    rows.push(("shaping", shaping(timeline)));
     rows.push(("neighbours", format!("{:.1} on average, {} at most", survey.mean_degree, survey.most_neighbours)));
     if !survey.isolated.is_empty() {
         rows.push((
@@ -74,20 +74,62 @@ fn describe(out: &mut dyn Write, scenario: &Scenario, timeline: &Timeline) -> io
             format!("{} never linked", text::list(survey.isolated.iter().map(|&host| hosts.name(host)))),
         ));
     }
-    if let Some(protocols) = &scenario.protocols {
-        let (params, hold) = (&protocols.config.ssme, Time(protocols.config.hold));
-        let (d, timeout) = (Time(params.d), Time(params.timeout));
-        rows.push((
-            "ssME",
-            format!(
-                "N {}, hold {hold}, d {d}, g {}/s, RL_est {}, timeout {timeout}",
-                params.n, params.g, params.rl_est
+    if survey.faults > 0 {
+        rows.push(("faults", survey.faults.to_string()));
+    }
+    if let Some(config) = scenario.protocols.as_ref().map(|protocols| &protocols.config) {
+        let (params, timing) = (&config.ssme, config.timing);
+        let [hold, d, timeout, warmup] = [config.hold, params.d, params.timeout, params.warmup].map(Time);
+        let [beacon, expiry, ack] = [timing.beacon, timing.expiry, timing.ack].map(Time);
+        rows.extend([
+            (
+                "ssME",
+                format!(
+                    "{}; p0 is {}",
+                    strategy(params.variant, params.routing, params.path),
+                    hosts.name(config.members[0])
+                ),
             ),
-        ));
-        rows.push(("", format!("Max_ts {}, Max_tid {}", params.max_ts(), params.max_tid())));
+            (
+                "",
+                format!(
+                    "N {}, RL_est {}, Max_ts {}, d {d}, g {}/s",
+                    params.n,
+                    params.rl_est,
+                    params.max_ts(),
+                    params.g
+                ),
+            ),
+            (
+                "",
+                format!("hold {hold}, timeout {timeout}, warmup {warmup}; beacon {beacon}, expiry {expiry}, ack {ack}"),
+            ),
+        ]);
+        if params.variant == Variant::Paper {
+            rows.push((
+                "",
+                format!(
+                    "Max_tid {}; converges within {:.0} s (Theorem 9)",
+                    params.max_tid(),
+                    params.convergence_bound()
+                ),
+            ));
+        }
     }
     if !scenario.commands.is_empty() {
         rows.push(("commands", scenario.commands.len().to_string()));
     }
     rows.into_iter().try_for_each(|(label, text)| writeln!(out, "{}", row(label, text)))
+}
+
+/// The worst of each quality, over all links at all times.
+fn shaping(timeline: &Timeline) -> String {
+    if !timeline.is_shaped() {
+        return "none: links are ideal".to_owned();
+    }
+    let shapes = || timeline.link_changes().filter_map(|(.., change)| change.shape());
+    let delay = Time(shapes().map(|shape| shape.delay + shape.jitter).max().unwrap_or_default());
+    let loss = 100.0 * shapes().map(|shape| shape.loss).fold(0.0, f64::max);
+    let rate = shapes().filter_map(|shape| shape.rate).min().map(|bits| format!(", {} kbit/s", bits as f64 / 1e3));
+    format!("at worst a delay of {delay}, {loss:.1}% loss{}", rate.unwrap_or_default())
 }

@@ -1,17 +1,13 @@
 //! `caravan run`.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use caravan_node::cli::Logging;
 use clap::Args;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::Input;
-use crate::check;
-use crate::folder::Folder;
+use super::{Input, Output};
 use crate::testbed::{Options, Sandbox, Testbed, medium};
 use crate::timeline::{Action, Survey};
 
@@ -19,9 +15,8 @@ use crate::timeline::{Action, Survey};
 pub(super) struct Run {
     #[command(flatten)]
     input: Input,
-    /// A new or empty folder for the results [default: runs/NAME-TIME]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
     /// What carries the frames
     #[arg(long, default_value = "auto")]
     medium: medium::Choice,
@@ -34,21 +29,26 @@ impl Run {
     pub(super) fn execute(mut self, asked: Instant, logging: Logging) -> Result<ExitCode> {
         self.input.set.extend(self.no_capture.then(|| "capture.record=off".to_owned()));
         let (scenario, timeline) = self.input.load()?;
-        let out = self.out.map(Folder::at);
-        out.iter().try_for_each(Folder::require_vacant)?;
+        let (file, disorder) = (self.input.file.display(), scenario.disorder);
+        let waits = timeline.entries.iter().any(|entry| entry.action == Action::AwaitConvergence);
+        ensure!(!waits, "{file}: events: only `caravan sim` can `wait`; a real run keeps to its clock");
+        ensure!(
+            disorder.duplicate + disorder.reorder == 0.0,
+            "{file}: sim: only `caravan sim` can duplicate and reorder; `--set sim=` leaves that out"
+        );
+        self.output.require_vacant()?;
 
         let survey = Survey::of(&timeline, scenario.hosts.count(), scenario.duration);
         let changes = timeline.entries.iter().filter(|entry| matches!(entry.action, Action::Link(..)));
         let changes: Vec<Duration> = changes.map(|entry| entry.at).collect();
         let sandbox = Sandbox::enter()?;
         let plan = medium::Plan::choose(&sandbox, self.medium, timeline.is_shaped(), survey.most_neighbours)?;
-        let bar = progress_bar(scenario.duration).with_prefix(plan.name()).with_message("setting up");
+        let bar = super::progress_bar(scenario.duration).with_prefix(plan.name()).with_message("setting up");
         bar.tick();
         let testbed = Testbed::build(sandbox, &scenario, timeline, plan)?;
 
         // Only now, so that a machine that cannot run the scenario is left with no folder.
-        let folder = out.map_or_else(|| Folder::fresh(&self.input.file), Ok)?;
-        folder.begin(&scenario)?;
+        let folder = self.output.begin(&self.input, &scenario)?;
         testbed.run(&folder, &Options { asked, log_filter: &logging.filter() }, |now| {
             let (done, total) = (changes.partition_point(|&at| at <= now), scenario.duration.as_secs_f64());
             bar.set_message(format!(
@@ -58,17 +58,6 @@ impl Run {
             ));
             bar.set_position(now.as_millis() as u64);
         })?;
-
-        bar.set_message("checking");
-        let summary = check::check(&folder)?;
-        summary.save(&folder)?;
-        drop(bar);
-        super::announce(&summary, &folder)
+        super::conclude(&folder, bar)
     }
-}
-
-/// Drawn only on a terminal, and gone when it is dropped.
-fn progress_bar(duration: Duration) -> ProgressBar {
-    let style = ProgressStyle::with_template("{prefix} {bar:30} {msg}").expect("a valid template");
-    ProgressBar::new(duration.as_millis() as u64).with_style(style).with_finish(ProgressFinish::AndClear)
 }

@@ -73,9 +73,6 @@ impl Folder {
             io::ErrorKind::AlreadyExists => Error::Occupied(self.0.clone()),
             _ => at(&self.0)(error),
         })?;
-        for path in scenario.hosts.names().iter().map(|name| self.host(name)) {
-            fs::create_dir(&path).map_err(at(&path))?;
-        }
         const TRACE: &str = "trace";
         if let Some(trace) = &scenario.trace {
             let mut copy = self.create(&self.0.join(TRACE))?;
@@ -83,6 +80,10 @@ impl Folder {
         }
         let path = self.0.join("scenario.yaml");
         fs::write(&path, scenario.to_yaml(TRACE)).map_err(at(&path))
+    }
+
+    pub fn make_host_folders(&self, hosts: &[String]) -> Result<(), Error> {
+        hosts.iter().map(|name| self.host(name)).try_for_each(|path| fs::create_dir(&path).map_err(at(&path)))
     }
 
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
@@ -153,7 +154,7 @@ impl Folder {
         self.0.join("hosts")
     }
 
-    fn manifest(&self) -> PathBuf {
+    pub fn manifest(&self) -> PathBuf {
         self.0.join("run.json")
     }
 }

@@ -4,13 +4,14 @@ use std::fmt;
 use std::time::Duration;
 
 use caravan_core::history::seconds;
+use caravan_ssme::{Path, Routing, Variant};
 use serde::{Deserialize, Serialize};
 
 use super::FORMAT;
 use crate::hosts::Hosts;
-use crate::link::Pair;
+use crate::link::Change;
 use crate::scenario::Scenario;
-use crate::timeline::Change;
+use crate::timeline::{Action, Fault};
 
 /// run.json: what was set up, which the history is judged against.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +30,15 @@ pub struct Manifest {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SsmeInfo {
+    pub variant: Variant,
+    pub routing: Routing,
+    pub path: Path,
+    /// p0 first.
+    pub members: Vec<String>,
+    pub warmup_s: f64,
+    pub d_s: f64,
+    /// Theorem 9's bound on convergence.
+    pub bound_s: f64,
     pub hold_s: f64,
     pub rl_est: u32,
     pub max_ts: u64,
@@ -37,20 +47,34 @@ pub struct SsmeInfo {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CommandInfo {
+    pub command: usize,
     pub host: String,
     pub daemon: bool,
     pub may_fail: bool,
 }
 
 impl Manifest {
+    /// The hosts that links have to join: ssME's members, or else all.
+    pub fn members(&self) -> &[String] {
+        self.ssme.as_ref().map_or(&self.hosts, |ssme| &ssme.members)
+    }
+
     pub fn new(scenario: &Scenario, medium: &str, medium_reason: &str, setup: Duration) -> Self {
         let ssme = scenario.protocols.as_ref().map(|protocols| &protocols.config).map(|config| SsmeInfo {
+            variant: config.ssme.variant,
+            routing: config.ssme.routing,
+            path: config.ssme.path,
+            members: config.members.iter().map(|&host| scenario.hosts.name(host).to_owned()).collect(),
+            warmup_s: seconds(config.ssme.warmup),
+            d_s: seconds(config.ssme.d),
+            bound_s: config.ssme.convergence_bound(),
             hold_s: seconds(config.hold),
             rl_est: config.ssme.rl_est,
             max_ts: config.ssme.max_ts(),
             max_tid: config.ssme.max_tid(),
         });
         let commands = scenario.commands.iter().map(|command| CommandInfo {
+            command: command.number,
             host: scenario.hosts.name(command.host).to_owned(),
             daemon: command.daemon,
             may_fail: command.may_fail,
@@ -93,6 +117,39 @@ pub enum NetworkEvent {
         b: String,
         planned: f64,
     },
+    /// Only from `a` to `b`.
+    LinkOneWay {
+        a: String,
+        b: String,
+        planned: f64,
+    },
+    Partition {
+        planned: f64,
+    },
+    Heal {
+        planned: f64,
+    },
+    /// Written once the node is dead. The other faults are written just before they happen.
+    Crash {
+        host: String,
+        planned: f64,
+    },
+    Restart {
+        host: String,
+        planned: f64,
+    },
+    Pause {
+        host: String,
+        planned: f64,
+    },
+    Resume {
+        host: String,
+        planned: f64,
+    },
+    Corrupt {
+        host: String,
+        planned: f64,
+    },
     CommandStart {
         host: String,
         command: usize,
@@ -119,13 +176,29 @@ pub enum NetworkEvent {
 }
 
 impl NetworkEvent {
-    pub fn link(hosts: &Hosts, pair: Pair, change: Change, planned: Duration) -> Self {
-        let ([a, b], planned) = (pair.ends().map(|host| hosts.name(host).to_owned()), seconds(planned));
-        match change {
-            Change::Up(_) => Self::LinkUp { a, b, planned },
-            Change::Down => Self::LinkDown { a, b, planned },
-            Change::Reshape(_) => Self::LinkReshaped { a, b, planned },
-        }
+    /// The record of a change to the links or a fault.
+    pub fn of(action: Action, hosts: &Hosts, planned: Duration) -> Option<Self> {
+        let (name, planned) = (|host| hosts.name(host).to_owned(), seconds(planned));
+        Some(match action {
+            Action::Link(pair, change) => {
+                let [a, b] = pair.ends().map(name);
+                match change {
+                    Change::Up(_) => Self::LinkUp { a, b, planned },
+                    Change::Down => Self::LinkDown { a, b, planned },
+                    Change::Reshape(_) => Self::LinkReshaped { a, b, planned },
+                    Change::OneWay(from, _) if from == pair.ends()[0] => Self::LinkOneWay { a, b, planned },
+                    Change::OneWay(..) => Self::LinkOneWay { a: b, b: a, planned },
+                }
+            }
+            Action::Fault(host, Fault::Crash) => Self::Crash { host: name(host), planned },
+            Action::Fault(host, Fault::Restart) => Self::Restart { host: name(host), planned },
+            Action::Fault(host, Fault::Pause) => Self::Pause { host: name(host), planned },
+            Action::Fault(host, Fault::Resume) => Self::Resume { host: name(host), planned },
+            Action::Fault(host, Fault::Corrupt) => Self::Corrupt { host: name(host), planned },
+            Action::Partition => Self::Partition { planned },
+            Action::Heal => Self::Heal { planned },
+            Action::AwaitConvergence | Action::Command(_) => return None,
+        })
     }
 }
 

@@ -25,6 +25,24 @@ pub struct Contact {
     pub during: Range<f64>,
 }
 
+/// The start or end of a contact.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Crossing {
+    pub at: f64,
+    pub pair: Pair,
+    pub up: bool,
+}
+
+/// In order of time. At one instant links come up first, so that the network is not cut for no time.
+pub fn crossings(contacts: Vec<Contact>) -> Vec<Crossing> {
+    let ends = |Contact { pair, during }| {
+        [(during.start, true), (during.end, false)].map(|(at, up)| Crossing { at, pair, up })
+    };
+    let mut crossings: Vec<_> = contacts.into_iter().flat_map(ends).collect();
+    crossings.sort_unstable_by_key(|crossing| (crossing.at.to_bits(), !crossing.up, crossing.pair));
+    crossings
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("hosts come into range of each other more than {MOST_CONTACTS} times, which is the limit")]
 pub struct TooManyContacts;

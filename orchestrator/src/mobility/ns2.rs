@@ -42,6 +42,8 @@ pub enum Cause {
     Read(#[from] io::Error),
     #[error("the line is longer than {LONGEST_LINE} bytes")]
     TooLong,
+    #[error("a quote or brace is not closed; has the file been cut short?")]
+    Unclosed,
     #[error("expected `$node_(N) set X_ NUMBER` or `$ns_ at TIME \"$node_(N) setdest X Y SPEED\"`")]
     Unknown,
     #[error("`{0}` is not a node; expected `$node_(N)` with a whole number N")]
@@ -92,6 +94,9 @@ pub fn read(mut input: impl BufRead, start: Option<Point>) -> Result<Trace, Erro
 
 fn read_line(text: &str, nodes: &mut BTreeMap<u64, Node>) -> Result<(), Cause> {
     let code = text.split('#').next().unwrap_or_default();
+    if code.matches('"').count() % 2 == 1 || code.matches('{').count() != code.matches('}').count() {
+        return Err(Cause::Unclosed);
+    }
     for statement in code.split(';') {
         let is_separator = |c: char| c.is_whitespace() || matches!(c, '"' | '{' | '}');
         let words: Vec<&str> = statement.split(is_separator).filter(|word| !word.is_empty()).collect();

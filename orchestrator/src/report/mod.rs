@@ -2,14 +2,16 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use caravan_ssme::{Path, Routing, Variant};
 use console::{Alignment, measure_text_width, pad_str, style};
 
-use crate::check::{SsmeFigures, Summary, Verdict};
+use crate::check::{Recovery, Span, SsmeFigures, Summary, Verdict};
 use crate::folder::{Ending, Exit, Folder};
-use crate::text::count;
+use crate::text::{self, count};
 
 /// With more hosts than this, the table shows those that waited longest.
 const HOST_ROWS: usize = 12;
+const FAULT_ROWS: usize = 6;
 
 pub(crate) struct Report<'a> {
     pub(crate) summary: &'a Summary,
@@ -19,6 +21,10 @@ pub(crate) struct Report<'a> {
 /// One line of a two-column table.
 pub(crate) fn row(label: &str, text: impl Display) -> String {
     format!("{}{text}", style(format!("{label:<11}")).bold())
+}
+
+pub(crate) fn strategy(variant: Variant, routing: Routing, path: Path) -> String {
+    format!("variant {variant:?}, routing {routing:?}, path {path:?}").to_lowercase()
 }
 
 impl Display for Report<'_> {
@@ -48,7 +54,7 @@ impl Report<'_> {
         writeln!(
             f,
             "{}",
-            row("files", format_args!("{}: summary.json, events.jsonl, hosts/", self.folder.path().display()))
+            row("files", format_args!("{}: summary.json, events.jsonl and more", self.folder.path().display()))
         )?;
         if self.folder.capture().exists() {
             let script = quoted(format!("lua_script:{}", self.folder.dissector().display()));
@@ -84,24 +90,19 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
         Ending::NodeDied | Ending::Broken => " (cut short)",
     };
     let hosts = count(summary.hosts, "host");
-    let mut rows =
-        vec![("run", format!("{hosts} for {:.1} s{early}, set up in {:.3} s", summary.duration_s, summary.setup_s))];
+    let setup = if summary.setup_s > 0.0 { format!(", set up in {:.3} s", summary.setup_s) } else { String::new() };
+    let mut rows = vec![("run", format!("{hosts} for {:.1} s{early}{setup}", summary.duration_s))];
     let behind = note(summary.medium_dropped, "frames were lost because it fell behind");
     rows.push(("medium", format!("{} ({}){behind}", summary.medium, summary.medium_reason)));
 
     let (links, late) = (&summary.links, &summary.links.lateness_ms);
     let lateness = format!(", late by {:.2} ms (p50), {:.2} ms (p99), {:.2} ms (max)", late.p50, late.p99, late.max);
-    let lateness = if links.changes > 0 { &lateness } else { "" };
+    let lateness = if late.max > 0.0 { &lateness } else { "" };
     rows.push(("links", format!("{} at first, then {}{lateness}", links.initial, count(links.changes, "change"))));
 
     if let Some(ssme) = &summary.ssme {
-        let instant = if ssme.hold_s == 0.0 { ", which took no time (`ssme.hold` gives them length)" } else { "" };
-        rows.push(("safety", format!("{} in {} entries{instant}", count(ssme.overlaps, "overlap"), ssme.entries)));
-        let served = ssme.per_host.iter().filter(|service| service.entries > 0).count();
-        let connected = 100.0 * links.connected_s / summary.duration_s.max(f64::MIN_POSITIVE);
-        rows.push(("liveness", format!("{served} of {hosts} served; connected {connected:.0}% of the time")));
-        let each = ssme.hops_per_phase.map(|hops| format!(", of {hops:.1} hops each")).unwrap_or_default();
-        rows.push(("phases", format!("{}{each}; {} in all", ssme.phases, count(ssme.hops, "hop"))));
+        rows.extend(ssme_figures(ssme, links.connected_s / summary.duration_s.max(f64::MIN_POSITIVE)));
+        rows.extend(fault_figures(ssme));
     }
     if !summary.commands.is_empty() {
         let succeeded = summary.commands.iter().filter(|command| command.exit == Some(Exit::Status(0))).count();
@@ -112,6 +113,69 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
     if let Some(capture) = summary.capture {
         let over = note(capture.over_limit, "left out at `capture.limit`");
         rows.push(("capture", format!("{}, {} dropped{over}", count(capture.frames, "frame"), capture.dropped)));
+    }
+    rows
+}
+
+fn ssme_figures(ssme: &SsmeFigures, connected: f64) -> Vec<(&'static str, String)> {
+    let traffic = &ssme.traffic;
+    let instant = if ssme.hold_s == 0.0 { " (with no `ssme.hold`, only those for a lock take time)" } else { "" };
+    let excused = note(ssme.overlaps_excused, "excused by faults");
+    let served = ssme.per_host.iter().filter(|service| service.entries > 0).count();
+    let each = traffic.hops_per_phase.zip(traffic.bytes_per_phase);
+    let each =
+        each.map(|(hops, bytes)| format!(", of {hops:.1} hops and {:.1} kB each", bytes / 1e3)).unwrap_or_default();
+    let mut rows = vec![
+        ("ssME", strategy(ssme.variant, ssme.routing, ssme.path)),
+        ("safety", format!("{} in {} entries{instant}{excused}", count(ssme.overlaps, "overlap"), ssme.entries)),
+        (
+            "liveness",
+            format!(
+                "{served} of {} served; connected {:.0}% of the time",
+                count(ssme.per_host.len(), "host"),
+                100.0 * connected
+            ),
+        ),
+        ("phases", format!("{}{each}; {} in all", traffic.phases, count(traffic.hops, "hop"))),
+    ];
+    if let Some(friendly) = traffic.lrv_friendly {
+        let lengths =
+            traffic.rounds.as_ref().map(|rounds| format!("{:.1} long on average, {} at most", rounds.mean, rounds.max));
+        let (lengths, not) = (lengths.unwrap_or("none was finished".into()), if friendly { "" } else { "not " });
+        rows.push(("rounds", format!("{lengths}: {not}LRV-friendly for RL_est = {}", traffic.rl_est)));
+    }
+    rows
+}
+
+fn fault_figures(ssme: &SsmeFigures) -> Vec<(&'static str, String)> {
+    let figures = &ssme.stabilization;
+    if figures.faults == 0 {
+        return Vec::new();
+    }
+    let span =
+        |span: Span| format!("{:.3} s, {} and {}", span.seconds, count(span.phases, "phase"), count(span.hops, "hop"));
+    let describe = |recovery: &Recovery| {
+        let hosts =
+            if recovery.hosts.len() > 3 { count(recovery.hosts.len(), "host") } else { text::list(&recovery.hosts) };
+        let converged = match recovery.converged {
+            None => "not converged; ".to_owned(),
+            Some(taken) if taken == Span::default() => String::new(),
+            Some(taken) => format!("converged in {}; ", span(taken)),
+        };
+        let served =
+            recovery.served_s.map_or("not all served since".into(), |time| format!("all served within {time:.3} s"));
+        ("", format!("{:.3} s, {}: {converged}{served}", recovery.t, format!("{} {hosts}", recovery.fault).trim_end()))
+    };
+    let phases = figures.bound_phases.map(|phases| format!("{phases} phases; ")).unwrap_or_default();
+    let mut rows = vec![(
+        "faults",
+        format!("{}; bound on convergence: {phases}Theorem 9's is {:.0} s", figures.faults, figures.bound_s),
+    )];
+    if figures.faults <= FAULT_ROWS {
+        rows.extend(figures.recoveries.iter().map(describe));
+    } else {
+        let slowest = figures.slowest.map(|slowest| format!("convergence took at most {}", span(slowest)));
+        rows.push(("", slowest.unwrap_or("ssME had not converged from them all".into())));
     }
     rows
 }

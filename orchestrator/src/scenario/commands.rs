@@ -13,6 +13,8 @@ const LONGEST: usize = (128 << 10) - 1;
 
 #[derive(Clone, Debug)]
 pub struct Command {
+    /// Its place in the scenario's list, which it shares with its copies on other hosts.
+    pub number: usize,
     pub host: HostId,
     pub at: Duration,
     /// For `sh -c`, with hosts' addresses in place of their names.
@@ -26,15 +28,23 @@ pub struct Command {
 pub(super) fn resolve(commands: &[file::Command], hosts: &Hosts, duration: Duration) -> Result<Vec<Command>, Problem> {
     let resolve = |(index, command): (usize, &file::Command)| {
         let place = Place::of("commands").at(index);
-        let host = super::host(hosts, &command.host, &place.at("host"))?;
+        let chosen = super::some_hosts(hosts, &command.host.0, &place.at("host"))?;
         let too_late = format_args!("the run ends at {duration:?}, so this command would never start");
         place.at("at").require(command.at.0 < duration, too_late)?;
         let script = substitute(&command.run, hosts);
         place.at("run").require(!script.trim().is_empty(), "is empty")?;
         place.at("run").require(script.len() <= LONGEST && !script.contains('\0'), "must be text of under 128 KiB")?;
-        Ok(Command { host, at: command.at.0, script, daemon: command.daemon, may_fail: command.may_fail })
+        let file::Command { at, daemon, may_fail, .. } = *command;
+        Ok(chosen.into_iter().map(move |host| Command {
+            number: index,
+            host,
+            at: at.0,
+            script: script.clone(),
+            daemon,
+            may_fail,
+        }))
     };
-    commands.iter().enumerate().map(resolve).collect()
+    Ok(commands.iter().enumerate().map(resolve).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
 }
 
 /// Replaces `{NAME}` by that host's address. Other braces are the shell's, and so is `${NAME}`.

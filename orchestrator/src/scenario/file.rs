@@ -1,21 +1,21 @@
 //! A scenario as it is written. docs/scenarios.md describes each key.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::PathBuf;
 
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{self, MapAccess, SeqAccess, Visitor};
+use caravan_ssme::{Path, Routing, Variant};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::units::{Bytes, Metres, Percent, Rate, Time};
+use super::units::{Bytes, Metres, Percent, Rate, Speed, Time};
+use crate::timeline::Blow;
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a scenario: keys such as `duration` and `hosts`, with values")]
 pub(super) struct File {
     pub(super) duration: Option<Time>,
+    pub(super) until: Until,
     pub(super) seed: u64,
     pub(super) hosts: Option<Hosts>,
     pub(super) radio: Radio,
@@ -26,7 +26,19 @@ pub(super) struct File {
     pub(super) ssme: Option<Ssme>,
     pub(super) node: Option<Node>,
     pub(super) commands: Vec<Command>,
+    pub(super) workdir: Option<PathBuf>,
     pub(super) capture: Capture,
+    pub(super) sim: Option<Sim>,
+}
+
+/// What ends a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    #[default]
+    Duration,
+    /// The last of the commands that are not daemons, if it ends within the duration.
+    CommandsEnd,
 }
 
 /// A key with nothing after it, such as `ssme:`, asks for the defaults.
@@ -65,11 +77,41 @@ impl Default for Radio {
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "`paths` or `trace`")]
+#[serde(deny_unknown_fields, expecting = "a key such as `paths` or `trace`")]
 pub(super) struct Mobility {
     pub(super) paths: Option<BTreeMap<Name, Vec<Waypoint>>>,
     pub(super) trace: Option<Trace>,
+    pub(super) random_waypoint: Option<RandomWaypoint>,
+    pub(super) layout: Option<Layout>,
+    #[serde(default)]
+    pub(super) connected: bool,
 }
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "settings such as { area: [600m, 600m], speed: [1, 5], pause: 2s }")]
+pub(super) struct RandomWaypoint {
+    pub(super) area: Vec<Metres>,
+    pub(super) speed: OneOrMore<Speed>,
+    #[serde(default)]
+    pub(super) pause: Time,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "settings such as { kind: random, area: [600m, 600m] }")]
+pub(super) struct Layout {
+    pub(super) kind: LayoutKind,
+    pub(super) area: Vec<Metres>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum LayoutKind {
+    Random,
+}
+
+/// A list, whose brackets may be left out if it has one item.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct OneOrMore<T>(pub(super) Vec<T>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a waypoint such as { at: 10s, x: 300, y: 0 }")]
@@ -128,6 +170,62 @@ pub(super) struct Event {
     pub(super) down: Option<Vec<Name>>,
     pub(super) release: Option<Vec<Name>>,
     pub(super) shape: Option<Link>,
+    pub(super) one_way: Option<Vec<Name>>,
+    pub(super) partition: Option<Vec<Vec<Name>>>,
+    pub(super) heal: Option<Heal>,
+    pub(super) crash: Option<OneOrMore<Name>>,
+    pub(super) restart: Option<OneOrMore<Name>>,
+    pub(super) pause: Option<OneOrMore<Name>>,
+    pub(super) resume: Option<OneOrMore<Name>>,
+    pub(super) corrupt: Option<OneOrMore<Name>>,
+    pub(super) storm: Option<Storm>,
+    pub(super) mobility: Option<Motion>,
+    pub(super) wait: Option<Wait>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Heal {
+    All,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Motion {
+    Freeze,
+    Resume,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Wait {
+    Converged,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a storm such as { until: 50s, every: 2s, lasting: 500ms, of: [crash, pause] }"
+)]
+pub(super) struct Storm {
+    pub(super) until: Time,
+    pub(super) every: Time,
+    pub(super) lasting: Time,
+    pub(super) of: OneOrMore<Blow>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "`duplicate`, `reorder` or `late`")]
+pub(super) struct Sim {
+    pub(super) duplicate: Percent,
+    pub(super) reorder: Percent,
+    pub(super) late: Time,
+}
+
+impl Default for Sim {
+    fn default() -> Self {
+        Self { duplicate: Percent(0.0), reorder: Percent(0.0), late: Time(std::time::Duration::from_secs(1)) }
+    }
 }
 
 #[skip_serializing_none]
@@ -135,20 +233,17 @@ pub(super) struct Event {
 #[serde(default, deny_unknown_fields, expecting = "keys such as `variant` and `hold`")]
 pub(super) struct Ssme {
     pub(super) variant: Variant,
+    pub(super) routing: Option<Routing>,
+    pub(super) path: Option<Path>,
+    pub(super) members: Option<Vec<Name>>,
     pub(super) hold: Time,
+    pub(super) hold_limit: Option<Time>,
     pub(super) rl_est: Option<u32>,
     pub(super) d: Option<Time>,
     pub(super) g: Option<f64>,
     pub(super) timeout: Option<Time>,
     pub(super) warmup: Option<Time>,
     pub(super) guard: Option<bool>,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Variant {
-    #[default]
-    Paper,
 }
 
 #[skip_serializing_none]
@@ -163,7 +258,7 @@ pub(super) struct Node {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a command such as { host: a, at: 1s, run: \"ping -c 3 {b}\" }")]
 pub(super) struct Command {
-    pub(super) host: Name,
+    pub(super) host: OneOrMore<Name>,
     #[serde(default)]
     pub(super) at: Time,
     pub(super) run: String,
@@ -195,75 +290,4 @@ pub enum Record {
     /// Each frame as it reaches a host, and so a broadcast once for each neighbour.
     Arrived,
     Off,
-}
-
-// Written by hand, because `#[serde(untagged)]` would lose the place and the cause of an error.
-
-impl<'de> Deserialize<'de> for Name {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Forms;
-
-        impl Visitor<'_> for Forms {
-            type Value = Name;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a host's name (in quotes, if YAML would read it as something else)")
-            }
-
-            fn visit_str<E>(self, name: &str) -> Result<Name, E> {
-                Ok(Name(name.to_owned()))
-            }
-
-            fn visit_u64<E>(self, number: u64) -> Result<Name, E> {
-                Ok(Name(number.to_string()))
-            }
-        }
-        deserializer.deserialize_any(Forms)
-    }
-}
-
-impl<'de> Deserialize<'de> for Hosts {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Forms;
-
-        impl<'de> Visitor<'de> for Forms {
-            type Value = Hosts;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a count, or a list of names such as [a, b, c]")
-            }
-
-            fn visit_u64<E: de::Error>(self, count: u64) -> Result<Hosts, E> {
-                Ok(Hosts::Count(count))
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, names: A) -> Result<Hosts, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(names)).map(Hosts::Names)
-            }
-        }
-        deserializer.deserialize_any(Forms)
-    }
-}
-
-impl<'de> Deserialize<'de> for ShortLink {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Forms;
-
-        impl<'de> Visitor<'de> for Forms {
-            type Value = Link;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a link such as [a, b] or { between: [a, b], delay: 10ms }")
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, ends: A) -> Result<Link, A::Error> {
-                Ok(Link { between: Vec::deserialize(SeqAccessDeserializer::new(ends))?, ..Link::default() })
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, keys: A) -> Result<Link, A::Error> {
-                Link::deserialize(MapAccessDeserializer::new(keys))
-            }
-        }
-        deserializer.deserialize_any(Forms).map(ShortLink)
-    }
 }

@@ -1,7 +1,9 @@
 //! Scenarios: read, checked, and with every default filled in, before anything starts.
 
 mod commands;
+mod events;
 mod file;
+mod forms;
 mod links;
 mod locate;
 mod movement;
@@ -10,14 +12,15 @@ mod source;
 mod tuning;
 mod units;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use caravan_core::HostId;
 pub use commands::Command;
+pub use events::Event;
 use file::File;
-pub use file::{Capture, Record};
-pub use links::LinkEvent;
+pub use file::{Capture, Record, Until};
 pub use problem::Error;
 use problem::{Place, Problem};
 use source::Source;
@@ -30,9 +33,10 @@ use crate::mobility::Track;
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
-    /// The folder of the scenario's file, where its commands start.
-    pub folder: PathBuf,
+    /// Where its commands start.
+    pub workdir: PathBuf,
     pub duration: Duration,
+    pub until: Until,
     pub seed: u64,
     pub hosts: Hosts,
     pub range: Metres,
@@ -40,18 +44,32 @@ pub struct Scenario {
     pub radio: Shape,
     /// The hosts that have a position.
     pub tracks: Vec<(HostId, Track)>,
+    /// Whether links are stretched past the range where that keeps those hosts connected.
+    pub keep_connected: bool,
     /// The file that the tracks were read from.
     pub trace: Option<PathBuf>,
     /// The links that are up wherever their hosts are.
     pub links: Vec<(Pair, Shape)>,
     /// In order of time.
-    pub events: Vec<(Duration, Pair, LinkEvent)>,
+    pub events: Vec<(Duration, Event)>,
     /// What the nodes run. Without it, no node starts.
     pub protocols: Option<Protocols>,
     pub commands: Vec<Command>,
     pub capture: Capture,
+    pub disorder: Disorder,
     /// The scenario as written, with what was derived filled in.
     filled: File,
+}
+
+/// What the simulator does to messages that no real link, under QUIC, would.
+#[derive(Clone, Copy, Debug)]
+pub struct Disorder {
+    /// The chance that a message also arrives again, late.
+    pub duplicate: f64,
+    /// The chance that a message arrives only late, so that others overtake it.
+    pub reorder: f64,
+    /// The most that "late" means.
+    pub late: Duration,
 }
 
 impl Scenario {
@@ -73,40 +91,80 @@ impl Scenario {
     }
 
     fn resolve(mut file: File, folder: &Path) -> Result<Self, Problem> {
-        let movement::Movement { hosts, tracks, trace, length } = movement::resolve(&file, folder)?;
-        file.hosts = Some(file::Hosts::Names(hosts.names().iter().cloned().map(file::Name).collect()));
-
-        let missing = || Place::default().problem("missing key `duration`, such as `duration: 20s`");
-        let Time(duration) = *file.duration.insert(file.duration.or(length.map(Time)).ok_or_else(missing)?);
-        Place::of("duration").require(!duration.is_zero(), "must be more than 0")?;
         Place::of("radio.range").require(file.radio.range.0 > 0.0, "must be more than 0")?;
+        let movement::Movement { hosts, tracks, trace, duration } = movement::resolve(&file, folder)?;
+        file.hosts = Some(file::Hosts::Names(hosts.names().iter().cloned().map(file::Name).collect()));
+        file.duration = Some(Time(duration));
 
         let radio = links::radio(&file.radio)?;
         let links = links::listed(&file.links, &hosts, radio)?;
-        let events = links::events(&file.events, &hosts, radio, &links)?;
+        let events = events::resolve(&file, &hosts, radio, &links)?;
         let commands = commands::resolve(&file.commands, &hosts, duration)?;
+        let ends = file.until == Until::Duration || commands.iter().any(|command| !command.daemon);
+        Place::of("until").require(ends, "there is no command that ends")?;
 
-        let reshaped = events.iter().filter_map(|(.., event)| event.shape());
-        let shapes: Vec<Shape> = links.iter().map(|&(_, shape)| shape).chain(reshaped).chain([radio]).collect();
-        let protocols = tuning::resolve(&mut file, hosts.count(), &shapes)?;
+        let workdir = Path::new(".").join(folder).join(file.workdir.take().unwrap_or_default());
+        if !commands.is_empty() {
+            let missing = |error| Place::of("workdir").problem(format!("{}: {error}", workdir.display()));
+            // In full, so that a saved scenario's commands find their files. YAML can hold only UTF-8.
+            file.workdir = Some(workdir.canonicalize().map_err(missing)?).filter(|path| path.to_str().is_some());
+        }
+        let sim = file.sim.clone().unwrap_or_default();
 
-        Ok(Self {
-            folder: Path::new(".").join(folder),
+        let mut scenario = Self {
+            workdir,
             duration,
+            until: file.until,
             seed: file.seed,
             hosts,
             range: file.radio.range,
             radio,
             tracks,
+            keep_connected: file.mobility.as_ref().is_some_and(|mobility| mobility.connected),
             trace,
             links,
             events,
-            protocols,
+            protocols: None,
             commands,
             capture: file.capture,
+            disorder: Disorder { duplicate: sim.duplicate.0 / 100.0, reorder: sim.reorder.0 / 100.0, late: sim.late.0 },
             filled: file,
-        })
+        };
+        let shapes = scenario.shapes_in_use();
+        scenario.protocols = tuning::resolve(&mut scenario.filled, &scenario.hosts, &shapes)?;
+        Ok(scenario)
     }
+
+    /// Every shape that a link may have while it is up.
+    fn shapes_in_use(&self) -> Vec<Shape> {
+        let events = || self.events.iter().filter(|(at, _)| *at <= self.duration).map(|(_, event)| event);
+        let listed: HashSet<Pair> = self.links.iter().map(|&(pair, _)| pair).collect();
+        let forced =
+            events().filter_map(|event| if let Event::Force(pair, Some(_)) = event { Some(*pair) } else { None });
+        let unlisted: HashSet<Pair> = forced.filter(|pair| !listed.contains(pair)).collect();
+        let roaming = self.tracks.len() > 1;
+
+        let reshaped = events().filter_map(|event| match event {
+            Event::Shape(pair, shape) if roaming || listed.contains(pair) || unlisted.contains(pair) => Some(*shape),
+            _ => None,
+        });
+        let radio = (roaming || !unlisted.is_empty()).then_some(self.radio);
+        self.links.iter().map(|&(_, shape)| shape).chain(reshaped).chain(radio).collect()
+    }
+}
+
+/// The named hosts, each once. `all` stands for every host, unless one has that name.
+fn some_hosts(hosts: &Hosts, names: &[file::Name], place: &Place) -> Result<Vec<HostId>, Problem> {
+    if matches!(names, [only] if only.0 == "all" && hosts.get("all").is_none()) {
+        return Ok(hosts.ids().collect());
+    }
+    place.require(!names.is_empty(), "name at least one host")?;
+    let mut seen = HashSet::new();
+    let once = |name: &file::Name| {
+        place.require(seen.insert(name.0.clone()), format_args!("`{}` is listed twice", name.0))?;
+        host(hosts, name, place)
+    };
+    names.iter().map(once).collect()
 }
 
 fn host(hosts: &Hosts, name: &file::Name, place: &Place) -> Result<HostId, Problem> {

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use caravan_core::HostId;
 
-use super::file::{self, File, Mobility, TraceFormat, Waypoint};
+use super::file::{self, File, LayoutKind, Mobility, TraceFormat, Waypoint};
 use super::problem::{Error, Place, Problem};
+use super::units::{Metres, Time};
 use crate::hosts::Hosts;
-use crate::mobility::{Point, Track, ns2};
+use crate::mobility::{Point, RandomWaypoint, Track, models, ns2};
 use crate::text;
 
 #[derive(Default)]
@@ -16,24 +17,71 @@ pub(super) struct Movement {
     pub(super) hosts: Hosts,
     pub(super) tracks: Vec<(HostId, Track)>,
     pub(super) trace: Option<PathBuf>,
-    /// The trace's own length.
-    pub(super) length: Option<Duration>,
+    pub(super) duration: Duration,
 }
 
 pub(super) fn resolve(file: &File, folder: &Path) -> Result<Movement, Problem> {
-    match &file.mobility {
-        None => Ok(Movement { hosts: named(file.hosts.as_ref())?, ..Movement::default() }),
-        Some(Mobility { paths: Some(paths), trace: None }) => {
-            let hosts = named(file.hosts.as_ref())?;
-            let tracks = paths.iter().map(|(name, waypoints)| {
-                let place = Place::of("mobility.paths").at(&name.0);
-                Ok((super::host(&hosts, name, &place)?, path(waypoints, &place)?))
-            });
-            Ok(Movement { tracks: tracks.collect::<Result<_, _>>()?, hosts, ..Movement::default() })
-        }
-        Some(Mobility { paths: None, trace: Some(trace) }) => traced(trace, file.hosts.as_ref(), folder),
-        Some(_) => Err(Place::of("mobility").problem("give exactly one of `paths` and `trace`")),
+    let Some(Mobility { paths, trace, random_waypoint, layout, connected }) = &file.mobility else {
+        return Ok(Movement {
+            hosts: named(file.hosts.as_ref())?,
+            duration: duration(file, None)?,
+            ..Movement::default()
+        });
+    };
+    let given = [paths.is_some(), trace.is_some(), random_waypoint.is_some(), layout.is_some()];
+    let one = given.into_iter().filter(|&given| given).count() == 1;
+    Place::of("mobility").require(one, "give exactly one of `paths`, `trace`, `random_waypoint` and `layout`")?;
+    if let Some(trace) = trace {
+        return traced(trace, file, folder);
     }
+
+    let (hosts, duration) = (named(file.hosts.as_ref())?, duration(file, None)?);
+    let mut tracks = Vec::new();
+    for (name, waypoints) in paths.iter().flatten() {
+        let place = Place::of("mobility.paths").at(&name.0);
+        tracks.push((super::host(&hosts, name, &place)?, path(waypoints, &place)?));
+    }
+    if let Some(settings) = random_waypoint {
+        let place = Place::of("mobility.random_waypoint");
+        let model = waypoint_model(settings, &place)?;
+        tracks =
+            model.tracks(hosts.count(), duration.as_secs_f64(), file.seed).map_err(|error| place.problem(error))?;
+    }
+    if let Some(file::Layout { kind: LayoutKind::Random, area: sides }) = layout {
+        let area = area(sides, &Place::of("mobility.layout"))?;
+        tracks = models::random_layout(hosts.count(), area, connected.then_some(file.radio.range.0), file.seed);
+    }
+    Ok(Movement { hosts, tracks, trace: None, duration })
+}
+
+/// The scenario's, or else the trace's `length`.
+fn duration(file: &File, length: Option<Duration>) -> Result<Duration, Problem> {
+    let missing = || Place::default().problem("missing key `duration`, such as `duration: 20s`");
+    let duration = file.duration.map(|Time(duration)| duration).or(length).ok_or_else(missing)?;
+    Place::of("duration").require(!duration.is_zero(), "must be more than 0").map(|()| duration)
+}
+
+fn area(sides: &[Metres], place: &Place) -> Result<[f64; 2], Problem> {
+    match *sides {
+        [Metres(width), Metres(height)] if width >= 0.0 && height >= 0.0 && width + height > 0.0 => Ok([width, height]),
+        _ => Err(place.at("area").problem("expected a width and a height, such as [600m, 600m]")),
+    }
+}
+
+fn waypoint_model(settings: &file::RandomWaypoint, place: &Place) -> Result<RandomWaypoint, Problem> {
+    let (least, most) = match settings.speed.0[..] {
+        [speed] => (speed.0, speed.0),
+        [least, most] if least.0 <= most.0 => (least.0, most.0),
+        _ => return Err(place.at("speed").problem("expected one speed, or the least and the most, such as [1, 5]")),
+    };
+    let cause = "the least speed must be above 0, and at least a thousandth of the most: hosts get stuck on their \
+                 slowest legs, and the model then has no steady state";
+    place.at("speed").require(least > 0.0 && least * 1000.0 >= most, cause)?;
+    Ok(RandomWaypoint {
+        area: area(&settings.area, place)?,
+        speed: least..=most,
+        pause: settings.pause.0.as_secs_f64(),
+    })
 }
 
 fn named(given: Option<&file::Hosts>) -> Result<Hosts, Problem> {
@@ -70,8 +118,8 @@ fn path(waypoints: &[Waypoint], place: &Place) -> Result<Track, Problem> {
     Ok(track)
 }
 
-fn traced(trace: &file::Trace, given: Option<&file::Hosts>, folder: &Path) -> Result<Movement, Problem> {
-    let place = Place::of("mobility.trace.file");
+fn traced(trace: &file::Trace, file: &File, folder: &Path) -> Result<Movement, Problem> {
+    let (given, place) = (file.hosts.as_ref(), Place::of("mobility.trace.file"));
     let path = folder.join(&trace.file);
     let input = text::open(&path).map_err(|error| place.problem(format!("{}: {error}", path.display())))?;
     let read = match trace.format {
@@ -98,6 +146,6 @@ fn traced(trace: &file::Trace, given: Option<&file::Hosts>, folder: &Path) -> Re
         tracks: tracks.collect::<Result<_, _>>()?,
         hosts,
         trace: Some(path),
-        length: (length > 0.0).then(|| Duration::from_secs_f64(length)),
+        duration: duration(file, (length > 0.0).then(|| Duration::from_secs_f64(length)))?,
     })
 }

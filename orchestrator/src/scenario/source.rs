@@ -31,13 +31,17 @@ impl Source {
             Ok(_) => return Err(error(None, "a scenario may be at most 16 MiB; put long paths in a trace".into())),
             Err(cause) => return Err(error(None, cause.to_string())),
         }
+        if let Some(index) = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
+            return Err(error(Some(index + 1), "this line is not UTF-8; save the file in that encoding".into()));
+        }
         // Reading into a `Value` first refuses a key that is given twice.
         let mut value: Value =
             serde_path_to_error::deserialize(serde_yaml::Deserializer::from_str(&text)).map_err(|failure| {
                 let cause = failure.inner().to_string();
                 // The parser would point at the start of the map.
                 let Some(key) = repeated_key(&cause) else {
-                    return error(failure.inner().location().map(|at| at.line()), cause);
+                    let line = failure.inner().location().map(|at| at.line());
+                    return error(line, cause + line.and_then(|line| text.lines().nth(line - 1)).map_or("", hint));
                 };
                 let place = place_of(failure.path()).at(key);
                 error(line_of(&text, &place, 1), format!("{place}: this key is given twice"))
@@ -52,7 +56,10 @@ impl Source {
         let (keys, new) = setting.split_once('=').ok_or_else(|| error("expected key.path=value".into()))?;
         let place = Place::of(keys.trim());
         let (mut value, mut existing) = (&mut self.value, 0);
-        for key in &place.0 {
+        for (depth, key) in place.0.iter().enumerate() {
+            if depth == 2 && place.0[0] == "links" && value.is_sequence() && key.parse::<usize>().is_err() {
+                *value = Mapping::from_iter([("between".into(), std::mem::take(value))]).into();
+            }
             if value.is_null() {
                 *value = Mapping::new().into();
             }
@@ -103,6 +110,16 @@ fn place_of(path: &serde_path_to_error::Path) -> Place {
     Place(steps.collect())
 }
 
+/// What usually lies behind a syntax error on a line like this.
+fn hint(line: &str) -> &'static str {
+    match line {
+        _ if line.contains('\u{a0}') => "; the line has a no-break space where a plain one should be",
+        _ if line.trim_start_matches(' ').starts_with('\t') => "; YAML is indented with spaces, not tabs",
+        _ if line.contains("run:") => "; a command with braces, commas or colons needs quotes around it",
+        _ => "",
+    }
+}
+
 fn repeated_key(message: &str) -> Option<&str> {
     let (_, rest) = message.split_once("duplicate entry with key ")?;
     Some(rest.rsplit_once(" at line ").map_or(rest, |(key, _)| key).trim_matches('"'))
@@ -116,8 +133,8 @@ fn in_users_words(message: &str) -> String {
     {
         let word = found.split_once('`').map_or(found, |(_, word)| word);
         let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
-        let nearest = text::nearest(word, known.iter().copied()).unwrap_or_default();
-        return format!("unknown {noun} `{word}`; did you mean `{nearest}`? (known here: {})", known.join(", "));
+        let suggestion = text::suggest(word, known.iter().copied());
+        return format!("unknown {noun} `{word}`{suggestion} (known here: {})", known.join(", "));
     }
     let rewordings = [
         ("missing field", "missing key"),

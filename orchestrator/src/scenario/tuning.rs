@@ -3,12 +3,13 @@
 
 use std::time::Duration;
 
-use caravan_core::{Config, Timing};
-use caravan_ssme::Params;
+use caravan_core::{Config, HostId, Timing};
+use caravan_ssme::{Params, Path, Routing, Variant};
 
 use super::file::{self, File};
 use super::problem::{Place, Problem};
 use super::units::Time;
+use crate::hosts::Hosts;
 use crate::link::Shape;
 
 /// What a hop costs on an ideal link, with room for a busy machine.
@@ -20,6 +21,8 @@ pub struct Protocols {
     pub config: Config,
     /// A round trip on the slowest link.
     pub round_trip: Duration,
+    /// The longest that an application may hold the lock.
+    pub hold_limit: Duration,
 }
 
 /// The extremes among a scenario's links.
@@ -34,8 +37,7 @@ struct Links {
 }
 
 impl Links {
-    fn of(shapes: &[Shape], hosts: usize) -> Self {
-        let token_bytes = 150 + 6 * hosts;
+    fn of(shapes: &[Shape], token_bytes: usize) -> Self {
         let longest = |time: &dyn Fn(&Shape) -> Duration| shapes.iter().map(time).max().unwrap_or_default();
         Self {
             slowest: longest(&|shape| shape.delay + shape.jitter + shape.transmission(token_bytes)),
@@ -47,16 +49,36 @@ impl Links {
 }
 
 /// Also fills what it derives into `file`.
-pub(super) fn resolve(file: &mut File, hosts: usize, shapes: &[Shape]) -> Result<Option<Protocols>, Problem> {
+pub(super) fn resolve(file: &mut File, hosts: &Hosts, shapes: &[Shape]) -> Result<Option<Protocols>, Problem> {
     let Some(ssme) = &mut file.ssme else {
         return Place::of("node").require(file.node.is_none(), "no node starts without `ssme`").map(|()| None);
     };
-    Place::of("ssme").require(hosts >= 2, "a token needs at least two hosts")?;
-    let links = Links::of(shapes, hosts);
-    let timing = timing(file.node.get_or_insert_default(), hosts as u32, &links)?;
-    let params = params(ssme, hosts as u32, &links, timing)?;
-    let config = Config { hosts: hosts as u16, timing, ssme: params, hold: ssme.hold.0 };
-    Ok(Some(Protocols { config, round_trip: 2 * (links.slowest + PROCESSING) }))
+    let members = members(ssme, hosts)?;
+    // A ticket is 8 bytes, and a host's share of a map about 10.
+    let bytes_per_member =
+        if strategy(ssme) == (Routing::Lrv, Path::Paper) && ssme.variant == Variant::Paper { 6 } else { 24 };
+    let links = Links::of(shapes, 150 + bytes_per_member * members.len());
+    let timing = timing(file.node.get_or_insert_default(), hosts.count() as u32, &links)?;
+    let params = params(ssme, members.len() as u32, hosts.count() as u32, &links, timing)?;
+    let hold_limit = fill(&mut ssme.hold_limit, Duration::from_secs(10));
+    Place::of("ssme.hold_limit").require(!hold_limit.is_zero(), "must be more than 0")?;
+    let config = Config { hosts: hosts.count() as u16, members, timing, ssme: params, hold: ssme.hold.0 };
+    Ok(Some(Protocols { config, round_trip: 2 * (links.slowest + PROCESSING), hold_limit }))
+}
+
+fn members(ssme: &mut file::Ssme, hosts: &Hosts) -> Result<Vec<HostId>, Problem> {
+    let place = Place::of(if ssme.members.is_some() { "ssme.members" } else { "ssme" });
+    let names = ssme.members.get_or_insert_with(|| hosts.names().iter().cloned().map(file::Name).collect());
+    place.require(names.len() >= 2, "a token needs at least two hosts")?;
+    super::some_hosts(hosts, names, &place)
+}
+
+fn strategy(ssme: &mut file::Ssme) -> (Routing, Path) {
+    let (routing, path) = match ssme.variant {
+        Variant::Paper => (Routing::Lrv, Path::Paper),
+        Variant::Tickets => (Routing::Map, Path::Tour),
+    };
+    (*ssme.routing.get_or_insert(routing), *ssme.path.get_or_insert(path))
 }
 
 fn timing(node: &mut file::Node, n: u32, links: &Links) -> Result<Timing, Problem> {
@@ -74,7 +96,7 @@ fn timing(node: &mut file::Node, n: u32, links: &Links) -> Result<Timing, Proble
     Ok(Timing { beacon, expiry, ack })
 }
 
-fn params(ssme: &mut file::Ssme, n: u32, links: &Links, timing: Timing) -> Result<Params, Problem> {
+fn params(ssme: &mut file::Ssme, n: u32, hosts: u32, links: &Links, timing: Timing) -> Result<Params, Problem> {
     let (place, hold) = (Place::of("ssme"), ssme.hold.0);
     place.at("hold").require(hold <= Duration::from_secs(3600), "may be at most an hour")?;
 
@@ -101,9 +123,22 @@ fn params(ssme: &mut file::Ssme, n: u32, links: &Links, timing: Timing) -> Resul
     place.at("timeout").require(!timeout.is_zero(), "must be more than 0")?;
 
     // Beacons both ways, a handshake, and the processor time of everyone's handshakes at once.
-    let warmup = fill(&mut ssme.warmup, 4 * timing.beacon + 6 * links.slowest + ms(10 * n));
+    let warmup = fill(&mut ssme.warmup, 4 * timing.beacon + 6 * links.slowest + ms(10 * hosts));
     let guard = *ssme.guard.get_or_insert(true);
-    Ok(Params { n: n as u16, rl_est, d, g, warmup, timeout, max_timeout: timeout.max(2 * round), guard })
+    let (variant, (routing, path)) = (ssme.variant, strategy(ssme));
+    Ok(Params {
+        variant,
+        routing,
+        path,
+        n: n as u16,
+        rl_est,
+        d,
+        g,
+        warmup,
+        timeout,
+        max_timeout: timeout.max(2 * round),
+        guard,
+    })
 }
 
 /// The given time, or else the derived one, rounded up to a millisecond.

@@ -21,6 +21,10 @@ pub struct Metres(pub f64);
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Percent(pub(super) f64);
 
+/// Metres a second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Speed(pub(super) f64);
+
 /// Bits a second, or no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Rate(pub(super) Option<u64>);
@@ -75,6 +79,22 @@ impl Quantity for Metres {
 impl fmt::Display for Metres {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}m", self.0)
+    }
+}
+
+impl Quantity for Speed {
+    const EXPECTED: &'static str = "a speed, such as 1.5, 1.5m/s or 50km/h, of at most 1e6 m/s";
+
+    fn parse(text: &str) -> Option<Self> {
+        scaled(text, &[("", 1.0), ("m/s", 1.0), ("km/h", 1.0 / 3.6)])
+            .filter(|speed| (0.0..=1e6).contains(speed))
+            .map(Self)
+    }
+}
+
+impl fmt::Display for Speed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}m/s", self.0)
     }
 }
 
@@ -181,7 +201,7 @@ macro_rules! as_text {
     )*};
 }
 
-as_text!(Time, Metres, Percent, Rate, Bytes);
+as_text!(Time, Metres, Speed, Percent, Rate, Bytes);
 
 #[cfg(test)]
 mod tests {

@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 
 use caravan_core::HostId;
 use caravan_node::clock::Clock;
-use caravan_node::{Address, Network, credentials};
+use caravan_node::{Address, Network, credentials, lock};
 use nix::unistd::Pid;
 
 use super::error::{Attempt, Error};
@@ -51,15 +51,22 @@ impl Launcher<'_> {
         let network = serde_json::to_vec(&self.describe(protocols)).expect("a network is plain data");
         fs::write(self.private.join("network.json"), network).attempt("describe the network to its nodes")?;
 
-        let mut nodes = self.scenario.hosts.ids().map(|host| self.start_node(host)).collect::<Result<Vec<_>, _>>()?;
+        let mut nodes =
+            self.scenario.hosts.ids().map(|host| self.start_node(host, 0)).collect::<Result<Vec<_>, _>>()?;
         nodes.iter_mut().try_for_each(|node| self.await_ready(node))?;
         Ok(nodes)
+    }
+
+    /// Starts a host's next life, and waits until it is ready.
+    pub(super) fn restart_node(&self, host: HostId, life: u32) -> Result<Waiting, Error> {
+        let mut node = self.start_node(host, life)?;
+        self.await_ready(&mut node).map(|()| node)
     }
 
     pub(super) fn start_command(&self, index: usize) -> Result<Pid, Error> {
         let command = &self.scenario.commands[index];
         let name = self.scenario.hosts.name(command.host);
-        let output = self.folder.create(&self.folder.command_output(name, index))?;
+        let output = self.folder.create(&self.folder.command_output(name, command.number))?;
         let mut path = OsString::from(self.programs());
         // Tools such as ip and tc are in sbin, and on a host everyone may use them.
         path.extend([
@@ -71,15 +78,16 @@ impl Launcher<'_> {
         let mut shell = Command::new("/bin/sh");
         shell
             .args(["-c", "--", &command.script])
-            .current_dir(&self.scenario.folder)
+            .current_dir(&self.scenario.workdir)
             .env("PATH", path)
+            .env(lock::SOCKET_VARIABLE, self.socket(command.host))
             .env("CARAVAN_HOST", name)
             .env("CARAVAN_ADDR", hosts::address(command.host).to_string())
             .env("CARAVAN_HOST_DIR", std::path::absolute(self.folder.host(name)).attempt("find the run folder")?)
             .stdin(Stdio::null())
             .stderr(output.try_clone().attempt("share a command's output file")?)
             .stdout(output);
-        Ok(pid(&self.spawn(command.host, &mut shell)?))
+        Ok(pid(&self.namespaces.fully_within(command.host, || spawn(&mut shell, name))??))
     }
 
     fn programs(&self) -> PathBuf {
@@ -90,6 +98,10 @@ impl Launcher<'_> {
         self.programs().join(caravan_node::cli::NAME)
     }
 
+    fn socket(&self, host: HostId) -> PathBuf {
+        self.private.join(format!("node-{host}.socket"))
+    }
+
     fn describe(&self, protocols: &Protocols) -> Network {
         let all = &self.scenario.hosts;
         let address =
@@ -98,22 +110,27 @@ impl Launcher<'_> {
             hosts: all.ids().map(address).collect(),
             beacons: (hosts::BROADCAST, BEACON_PORT).into(),
             initial_rtt: protocols.round_trip,
+            hold_limit: protocols.hold_limit,
             protocols: protocols.config.clone(),
         }
     }
 
-    fn start_node(&self, host: HostId) -> Result<Waiting, Error> {
+    fn start_node(&self, host: HostId, life: u32) -> Result<Waiting, Error> {
         let name = self.scenario.hosts.name(host);
         let mut node = Command::new(self.node());
         node.arg("run").arg(self.private.join("network.json")).args(["--host", name, "--supervised"]);
-        node.arg("--credentials").arg(&self.private);
-        node.arg("--history").arg(std::path::absolute(self.folder.history(name, 0)).attempt("find the run folder")?);
+        node.arg("--credentials")
+            .arg(&self.private)
+            .arg("--socket")
+            .arg(self.socket(host))
+            .args(["--life", &life.to_string()]);
+        node.arg("--history").arg(std::path::absolute(self.folder.history(name, life)).attempt("find the run folder")?);
         if let Some(key_log) = &self.key_log {
             node.arg("--key-log").arg(key_log);
         }
-        let log: File = self.folder.create(&self.folder.log(name))?;
+        let log = File::options().append(true).create(true).open(self.folder.log(name)).attempt("open a node's log")?;
         node.env("RUST_LOG", self.log_filter).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
-        Ok(Waiting { host, process: self.spawn(host, &mut node)? })
+        Ok(Waiting { host, process: self.namespaces.within(host, || spawn(&mut node, name))?? })
     }
 
     fn await_ready(&self, node: &mut Waiting) -> Result<(), Error> {
@@ -123,12 +140,11 @@ impl Launcher<'_> {
             Error::NodeStart { host, log }
         })
     }
+}
 
-    /// A process group of its own keeps the terminal's Ctrl-C away, and lets a command be ended with its children.
-    fn spawn(&self, host: HostId, command: &mut Command) -> Result<Child, Error> {
-        let spawned = self.namespaces.within(host, || command.process_group(0).spawn())?;
-        spawned.attempt(format_args!("start a process on host {}", self.scenario.hosts.name(host)))
-    }
+/// A process group of its own keeps the terminal's Ctrl-C away, and lets a command be ended with its children.
+fn spawn(command: &mut Command, host: &str) -> Result<Child, Error> {
+    command.process_group(0).spawn().attempt(format_args!("start a process on host {host}"))
 }
 
 impl Waiting {

@@ -26,7 +26,7 @@ use supervisor::Supervisor;
 use crate::capture::Capture;
 use crate::folder::{Folder, Manifest, NetworkEvent};
 use crate::scenario::{Record, Scenario};
-use crate::timeline::{Change, Timeline};
+use crate::timeline::{Action, Timeline};
 use crate::worker::Worker;
 
 /// A network that is built, with its initial links up and nothing running on it.
@@ -61,13 +61,14 @@ impl<'a> Testbed<'a> {
     ) -> Result<Self, Error> {
         let whole_frames = !plan.is_transparent() || scenario.capture.record != Record::Off;
         let (namespaces, mut network) = network::build(scenario.hosts.count(), &plan, whole_frames)?;
-        network.apply(&timeline.initial.iter().map(|&(pair, shape)| (pair, Change::Up(shape))).collect::<Vec<_>>())?;
+        network.apply(&timeline.initial)?;
         Ok(Self { sandbox, scenario, timeline, plan, namespaces, network })
     }
 
     /// Runs to the scenario's end, or until SIGINT or SIGTERM. `progress` is told the time now and then.
     pub fn run(self, folder: &Folder, options: &Options<'_>, mut progress: impl FnMut(Duration)) -> Result<(), Error> {
         let Self { sandbox, scenario, timeline, plan, namespaces, network } = self;
+        folder.make_host_folders(scenario.hosts.names())?;
         let private = sandbox.private_folder();
         let capture = (scenario.capture.record != Record::Off)
             .then(|| Capture::start(scenario.capture, folder, private.join("key.log")))
@@ -79,9 +80,8 @@ impl<'a> Testbed<'a> {
 
         let (sender, messages) = mpsc::channel();
         supervisor::forward_signals(sandbox.signals, sender.clone())?;
-        let initial = timeline.initial.iter();
-        let initial =
-            initial.map(|&(pair, shape)| NetworkEvent::link(&scenario.hosts, pair, Change::Up(shape), Duration::ZERO));
+        let initial = timeline.initial.iter().map(|&(pair, change)| Action::Link(pair, change));
+        let initial = initial.filter_map(|action| NetworkEvent::of(action, &scenario.hosts, Duration::ZERO));
         let history = folder.create(&folder.network_history())?;
         folder.write_manifest(&Manifest::new(scenario, plan.name(), plan.reason(), options.asked.elapsed()))?;
         let hosts = scenario.hosts.clone();

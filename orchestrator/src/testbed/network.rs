@@ -6,13 +6,14 @@ use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use caravan_core::HostId;
+use nix::mount::{MsFlags, mount};
+use nix::sched::{CloneFlags, unshare};
 
 use super::error::{Attempt, Error};
 use super::medium::{self, Medium, port};
 use super::namespace::Namespace;
 use super::netlink::{Interface, Netlink};
-use crate::link::Pair;
-use crate::timeline::Change;
+use crate::link::{Change, Pair};
 use crate::{hosts, sys};
 
 pub(super) const LOOPBACK: u32 = 1;
@@ -41,6 +42,21 @@ impl Namespaces {
         self.hosts[host.index()].enter()?;
         let outcome = work();
         self.medium.enter().map(|()| outcome)
+    }
+
+    /// As [`Self::within`], with a /sys that shows the host's interfaces too. That takes a mount namespace, and so a
+    /// thread that can be thrown away.
+    pub(super) fn fully_within<T: Send>(&self, host: HostId, work: impl FnOnce() -> T + Send) -> Result<T, Error> {
+        let inside = || {
+            self.hosts[host.index()].enter()?;
+            unshare(CloneFlags::CLONE_NEWNS).attempt("create a mount namespace")?;
+            // A container that hides part of /sys allows no new one, and most programs do without.
+            if let Err(error) = mount(Some("sysfs"), "/sys", Some("sysfs"), MsFlags::empty(), None::<&str>) {
+                tracing::warn!(%host, %error, "the host's /sys/class/net will show the machine's interfaces");
+            }
+            Ok(work())
+        };
+        std::thread::scope(|scope| scope.spawn(inside).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }
 

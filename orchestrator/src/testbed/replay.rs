@@ -11,7 +11,7 @@ use super::recorder::Recorder;
 use super::supervisor::Message;
 use crate::folder::NetworkEvent;
 use crate::hosts::Hosts;
-use crate::timeline::{Action, Entry};
+use crate::timeline::Entry;
 use crate::worker::Stop;
 
 /// The most changes that go to the medium together. All are recorded when the last is in force.
@@ -37,21 +37,18 @@ impl Replay {
                     break;
                 }
                 stop.sleep(next.at - now).attempt("wait for the next link change")?;
-            } else if let Action::Command(index) = next.action {
-                // Nobody listens once the run is ending, and then no command should start.
-                let _ = self.supervisor.send(Message::StartCommand(index));
+            } else if next.link().is_none() {
+                // Nobody listens once the run is ending, and then nothing more should start.
+                let _ = self.supervisor.send(Message::Due(*next));
                 rest = &rest[1..];
             } else {
-                let due = rest.iter().take(BATCH).map_while(|entry| match entry.action {
-                    Action::Link(pair, change) if entry.at <= now => Some((pair, change)),
-                    _ => None,
-                });
-                let changes: Vec<_> = due.collect();
+                let due = rest.iter().take(BATCH).take_while(|entry| entry.at <= now);
+                let changes: Vec<_> = due.map_while(Entry::link).collect();
                 self.network.apply(&changes)?;
-                let event =
-                    |(entry, &(pair, change)): (&Entry, _)| NetworkEvent::link(&self.hosts, pair, change, entry.at);
-                self.recorder.record(rest.iter().zip(&changes).map(event))?;
-                rest = &rest[changes.len()..];
+                let (applied, later) = rest.split_at(changes.len());
+                self.recorder
+                    .record(applied.iter().filter_map(|entry| NetworkEvent::of(entry.action, &self.hosts, entry.at)))?;
+                rest = later;
             }
         }
         while !stop.is_asked() {

@@ -19,9 +19,7 @@ use nix::unistd::{ForkResult, Pid, getegid, geteuid};
 use signal_hook::iterator::Signals;
 
 use super::error::{Attempt, Error};
-use crate::sys;
-
-const WATCHED: [Signal; 3] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGCHLD];
+use crate::{interrupt, sys};
 
 const REMEDY: &str = "Run as root, or let ordinary users have user namespaces:
   Ubuntu 24.04 and later: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
@@ -38,13 +36,13 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Returns only in a new process. The calling one, which must have no threads, stays outside: it passes SIGINT and
-    /// SIGTERM on, and exits with the new one's status.
+    /// Returns only in a new process. The calling one, which must have no threads, stays outside: it passes interrupts
+    /// on, and exits with the new one's status.
     pub fn enter() -> Result<Self, Error> {
         let rootless = isolate().map_err(|error| error.with_remedy(REMEDY))?;
 
         // Held back until each side is ready for them: a namespace's first process loses those it has no handler for.
-        let watched = SigSet::from_iter(WATCHED);
+        let watched = SigSet::from_iter(interrupt::signals().chain([Signal::SIGCHLD]));
         watched.thread_block().attempt("block signals")?;
         let (lifeline, held_outside) = std::io::pipe().attempt("make a pipe")?;
         if let ForkResult::Parent { child } = sys::fork().attempt("start the orchestrator's process")? {
@@ -56,7 +54,7 @@ impl Sandbox {
             // The parent died before the line above could take effect.
             std::process::exit(2);
         }
-        let signals = Signals::new(WATCHED.map(|signal| signal as i32)).attempt("handle signals")?;
+        let signals = Signals::new(watched.iter().map(|signal| signal as i32)).attempt("handle signals")?;
         watched.thread_unblock().attempt("unblock signals")?;
 
         let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE).attempt("read the limit on open files")?;
@@ -93,6 +91,8 @@ fn isolate() -> Result<bool, Error> {
 }
 
 fn stand_by(child: Pid, watched: &SigSet) -> nix::Result<i32> {
+    // A run in real time cannot be paused, and Ctrl-Z would only make it seem so.
+    SigSet::from(Signal::SIGTSTP).thread_block()?;
     loop {
         match watched.wait()? {
             Signal::SIGCHLD => match waitpid(child, Some(WaitPidFlag::WNOHANG))? {

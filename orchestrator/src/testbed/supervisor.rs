@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use caravan_core::HostId;
-use nix::sys::signal::{Signal, killpg};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use signal_hook::iterator::Signals;
@@ -14,6 +14,8 @@ use super::error::{Attempt, Error};
 use super::launcher::Launcher;
 use super::recorder::Recorder;
 use crate::folder::{Ending, Exit, NetworkEvent};
+use crate::scenario::Until;
+use crate::timeline::{Action, Entry, Fault};
 
 /// How often progress is reported.
 const TICK: Duration = Duration::from_millis(100);
@@ -22,7 +24,8 @@ const COMMAND_GRACE: Duration = Duration::from_secs(2);
 const NODE_GRACE: Duration = Duration::from_secs(20);
 
 pub(super) enum Message {
-    StartCommand(usize),
+    /// An entry of the timeline that is not a link's.
+    Due(Entry),
     ChildExited,
     Interrupted,
 }
@@ -38,6 +41,12 @@ pub(super) struct Supervisor<'a> {
     recorder: &'a Recorder,
     messages: Receiver<Message>,
     children: HashMap<Pid, Child>,
+    /// For each host, its node's latest process and how many came before it.
+    nodes: HashMap<HostId, (Pid, u32)>,
+    /// The process groups of commands, which may outlive their leaders.
+    groups: Vec<Pid>,
+    /// How many commands that are not daemons have yet to end.
+    unfinished: usize,
     /// Set once there is a reason to end the run.
     ending: Option<Ending>,
     /// Whether the children have been asked to stop.
@@ -63,8 +72,20 @@ impl<'a> Supervisor<'a> {
         messages: Receiver<Message>,
         nodes: impl IntoIterator<Item = (Pid, HostId)>,
     ) -> Self {
-        let children = nodes.into_iter().map(|(pid, host)| (pid, Child::Node(host))).collect();
-        Self { launcher, recorder, messages, children, ending: None, dismissed: false }
+        let nodes: HashMap<_, _> = nodes.into_iter().map(|(pid, host)| (host, (pid, 0))).collect();
+        let children = nodes.iter().map(|(&host, &(pid, _))| (pid, Child::Node(host))).collect();
+        let unfinished = launcher.scenario.commands.iter().filter(|command| !command.daemon).count();
+        Self {
+            launcher,
+            recorder,
+            messages,
+            children,
+            nodes,
+            groups: Vec::new(),
+            unfinished,
+            ending: None,
+            dismissed: false,
+        }
     }
 
     /// Returns when the run should end. `tick` is told the time now and then, and says whether all is still well.
@@ -75,11 +96,14 @@ impl<'a> Supervisor<'a> {
             match self.ending {
                 Some(ending) => return Ok(ending),
                 None if !tick(now) => return Ok(Ending::Broken),
+                None if self.unfinished == 0 && self.launcher.scenario.until == Until::CommandsEnd => {
+                    return Ok(Ending::Completed);
+                }
                 None if left.is_zero() => return self.reap().map(|()| self.ending.unwrap_or(Ending::Completed)),
                 None => {}
             }
             match self.messages.recv_timeout(left.min(TICK)) {
-                Ok(Message::StartCommand(index)) => self.start_command(index)?,
+                Ok(Message::Due(entry)) => self.perform(entry)?,
                 Ok(Message::ChildExited) => self.reap()?,
                 Ok(Message::Interrupted) => self.ending = Some(Ending::Interrupted),
                 Err(_) => {}
@@ -87,29 +111,80 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    /// Asks every child to stop, and kills those that take too long.
+    /// Asks every node and command to stop, and kills those that take too long.
     pub(super) fn dismiss(mut self) -> Result<(), Error> {
         self.dismissed = true;
-        // A group may be gone already, with its leader not yet reaped.
-        self.children.keys().for_each(|&pid| _ = killpg(pid, Signal::SIGTERM));
+        for signal in [Signal::SIGTERM, Signal::SIGCONT] {
+            self.signal_commands(Some(signal));
+            self.signal_nodes(signal);
+        }
         let since = Instant::now();
-        while !self.children.is_empty() {
-            let _ = self.messages.recv_timeout(TICK);
+        // The shell that leads a command usually dies at once, while the program that it started is still saving.
+        while !self.children.is_empty() || (!self.groups.is_empty() && since.elapsed() < NODE_GRACE) {
+            let _ = self.messages.recv_timeout(TICK / 10);
             self.reap()?;
-            for (&pid, child) in &self.children {
-                if since.elapsed() > if let Child::Node(_) = child { NODE_GRACE } else { COMMAND_GRACE } {
-                    let _ = killpg(pid, Signal::SIGKILL);
-                }
+            self.signal_commands((since.elapsed() > COMMAND_GRACE).then_some(Signal::SIGKILL));
+            if since.elapsed() > NODE_GRACE {
+                self.children.keys().for_each(|&pid| _ = kill(pid, Signal::SIGKILL));
             }
         }
         Ok(())
     }
 
-    fn start_command(&mut self, command: usize) -> Result<(), Error> {
-        self.recorder
-            .record([NetworkEvent::CommandStart { host: self.host_name(Child::Command(command)), command }])?;
-        self.children.insert(self.launcher.start_command(command)?, Child::Command(command));
-        Ok(())
+    /// Also forgets the groups that are gone.
+    fn signal_commands(&mut self, signal: Option<Signal>) {
+        self.groups.retain(|&group| killpg(group, signal).is_ok());
+    }
+
+    fn signal_nodes(&self, signal: Signal) {
+        let nodes = self.children.iter().filter(|(_, child)| matches!(child, Child::Node(_)));
+        nodes.for_each(|(&pid, _)| _ = kill(pid, signal));
+    }
+
+    fn perform(&mut self, entry: Entry) -> Result<(), Error> {
+        let record = NetworkEvent::of(entry.action, &self.launcher.scenario.hosts, entry.at);
+        match entry.action {
+            Action::Command(index) => {
+                let (host, command) =
+                    (self.host_name(Child::Command(index)), self.launcher.scenario.commands[index].number);
+                self.recorder.record([NetworkEvent::CommandStart { host, command }])?;
+                let pid = self.launcher.start_command(index)?;
+                self.children.insert(pid, Child::Command(index));
+                self.groups.push(pid);
+                Ok(())
+            }
+            Action::Fault(host, fault) => self.strike(host, fault, record),
+            _ => self.recorder.record(record),
+        }
+    }
+
+    fn strike(&mut self, host: HostId, fault: Fault, record: Option<NetworkEvent>) -> Result<(), Error> {
+        // A node that has died by itself is not to be mistaken for one that was crashed.
+        self.reap()?;
+        if self.ending.is_some() {
+            return Ok(());
+        }
+        let (pid, life) = self.nodes[&host];
+        let signal = match fault {
+            // The record ends the host's critical section, so it waits until the node is dead.
+            Fault::Crash => {
+                self.children.remove(&pid);
+                kill(pid, Signal::SIGKILL).and_then(|()| waitpid(pid, None)).attempt("crash a node")?;
+                return self.recorder.record(record);
+            }
+            Fault::Restart => {
+                self.recorder.record(record)?;
+                let (pid, _) = self.launcher.restart_node(host, life + 1)?.release(self.recorder.clock());
+                self.nodes.insert(host, (pid, life + 1));
+                self.children.insert(pid, Child::Node(host));
+                return Ok(());
+            }
+            Fault::Pause => Signal::SIGSTOP,
+            Fault::Resume => Signal::SIGCONT,
+            Fault::Corrupt => Signal::SIGUSR1,
+        };
+        self.recorder.record(record)?;
+        kill(pid, signal).attempt("signal a node")
     }
 
     /// Collects every process that has ended. Orphans are among them, since this is its namespace's init.
@@ -123,7 +198,12 @@ impl<'a> Supervisor<'a> {
             let Some(child) = self.children.remove(&pid) else { continue };
             let host = self.host_name(child);
             match child {
-                Child::Command(command) => self.recorder.record([NetworkEvent::CommandExit { host, command, exit }])?,
+                Child::Command(index) => {
+                    let command = &self.launcher.scenario.commands[index];
+                    self.unfinished -= usize::from(!command.daemon);
+                    self.signal_commands(None);
+                    self.recorder.record([NetworkEvent::CommandExit { host, command: command.number, exit }])?;
+                }
                 Child::Node(_) if self.dismissed && exit == Exit::Status(0) => {}
                 Child::Node(_) => {
                     self.ending.get_or_insert(Ending::NodeDied);

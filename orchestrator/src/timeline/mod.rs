@@ -1,22 +1,27 @@
-//! What happens to the network and when: a pure function of the scenario.
+//! What happens to the network and when: a pure function of the scenario and its seed.
 //!
 //! Whoever applies a timeline knows nothing of positions or trace formats.
 
+mod fold;
+mod storm;
 mod survey;
 
-use std::collections::HashMap;
 use std::time::Duration;
 
+use caravan_core::HostId;
+use fold::{Cause, Fold};
+pub use storm::{Blow, Storm};
 pub use survey::Survey;
 
-use crate::link::{Pair, Shape};
+use crate::link::{Change, Pair};
 use crate::mobility::{self, TooManyContacts};
-use crate::scenario::{LinkEvent, Scenario};
+use crate::random::{self, Use};
+use crate::scenario::{Event, Scenario};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Timeline {
     /// The links that are up at time 0.
-    pub initial: Vec<(Pair, Shape)>,
+    pub initial: Vec<(Pair, Change)>,
     /// In order of time. At one instant, links change before anything else happens.
     pub entries: Vec<Entry>,
 }
@@ -30,105 +35,112 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
     Link(Pair, Change),
+    /// It always has an effect: only a node that is down restarts, only a paused one resumes, and so on.
+    Fault(HostId, Fault),
+    /// These two are only to be recorded. The links' changes are entries of their own.
+    Partition,
+    Heal,
+    /// Put off all later entries, and the end, until ssME has converged.
+    AwaitConvergence,
     /// Start the scenario's command with this index.
     Command(usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Change {
-    Up(Shape),
-    Reshape(Shape),
-    Down,
+/// What can happen to a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Crash,
+    Restart,
+    Pause,
+    Resume,
+    Corrupt,
 }
 
-/// One of the things that decide a link's state.
-enum Cause {
-    Listed(Shape),
-    InRange(bool),
-    Event(LinkEvent),
-}
-
-struct LinkState {
-    listed: bool,
-    in_range: bool,
-    forced: Option<bool>,
-    shape: Shape,
-}
-
-impl LinkState {
-    fn apply(&mut self, cause: &Cause) {
-        match *cause {
-            Cause::Listed(shape) => (self.listed, self.shape) = (true, shape),
-            Cause::InRange(in_range) => self.in_range = in_range,
-            Cause::Event(LinkEvent::Force(forced)) => self.forced = forced,
-            Cause::Event(LinkEvent::Shape(shape)) => self.shape = shape,
-        }
-    }
-
-    /// The link's shape, if it is up.
-    fn live(&self) -> Option<Shape> {
-        self.forced.unwrap_or(self.listed || self.in_range).then_some(self.shape)
-    }
+/// The directions in which a link works.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ways {
+    Neither,
+    From(HostId),
+    Both,
 }
 
 impl Timeline {
     pub fn of(scenario: &Scenario) -> Result<Self, TooManyContacts> {
-        let mut timeline = Self { initial: Vec::new(), entries: Vec::new() };
-        let mut links: HashMap<Pair, LinkState> = HashMap::new();
-        for together in causes(scenario)?.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let (at, pair, _) = together[0];
-            let unlinked = LinkState { listed: false, in_range: false, forced: None, shape: scenario.radio };
-            let link = links.entry(pair).or_insert(unlinked);
-            let before = link.live();
-            together.iter().for_each(|(_, _, cause)| link.apply(cause));
-            let change = match (before, link.live()) {
-                (None, Some(shape)) if at.is_zero() => {
-                    timeline.initial.push((pair, shape));
-                    continue;
-                }
-                (None, Some(shape)) => Change::Up(shape),
-                (Some(old), Some(new)) if old != new => Change::Reshape(new),
-                (Some(_), None) => Change::Down,
-                _ => continue,
-            };
-            timeline.entries.push(Entry { at, action: Action::Link(pair, change) });
+        let mut fold = Fold::new(scenario.hosts.count(), scenario.radio);
+        for together in causes(scenario)?.chunk_by(|a, b| a.0 == b.0) {
+            together.iter().for_each(|(_, cause)| fold.take(cause));
+            fold.commit(together[0].0);
         }
-        let commands = scenario.commands.iter().enumerate();
-        timeline
-            .entries
-            .extend(commands.map(|(index, command)| Entry { at: command.at, action: Action::Command(index) }));
-        timeline.entries.sort_by_key(|entry| entry.at);
-        Ok(timeline)
+        let mut entries = fold.entries;
+        let initial: Vec<_> = entries.iter().take_while(|entry| entry.at.is_zero()).map_while(Entry::link).collect();
+        entries.drain(..initial.len());
+        Ok(Self { initial, entries })
     }
 
     /// Every change to a link, with the initial links as coming up at time 0.
     pub fn link_changes(&self) -> impl Iterator<Item = (Duration, Pair, Change)> {
-        let initial = self.initial.iter().map(|&(pair, shape)| (Duration::ZERO, pair, Change::Up(shape)));
-        initial.chain(self.entries.iter().filter_map(|entry| match entry.action {
-            Action::Link(pair, change) => Some((entry.at, pair, change)),
-            Action::Command(_) => None,
-        }))
+        let later = self.entries.iter().filter_map(|entry| entry.link().map(|(pair, change)| (entry.at, pair, change)));
+        self.initial.iter().map(|&(pair, change)| (Duration::ZERO, pair, change)).chain(later)
     }
 
     /// Whether any link ever has delay, loss or a rate.
     pub fn is_shaped(&self) -> bool {
-        self.link_changes()
-            .any(|(.., change)| matches!(change, Change::Up(shape) | Change::Reshape(shape) if !shape.is_ideal()))
+        self.link_changes().any(|(.., change)| change.shape().is_some_and(|shape| !shape.is_ideal()))
     }
 }
 
-/// In order of time and then of pair; after that, in the scenario's order.
-fn causes(scenario: &Scenario) -> Result<Vec<(Duration, Pair, Cause)>, TooManyContacts> {
+impl Entry {
+    pub fn link(&self) -> Option<(Pair, Change)> {
+        if let Action::Link(pair, change) = self.action { Some((pair, change)) } else { None }
+    }
+}
+
+/// In order of time, and then as the scenario has them.
+fn causes(scenario: &Scenario) -> Result<Vec<(Duration, Cause)>, TooManyContacts> {
     let mut causes: Vec<_> =
-        scenario.links.iter().map(|&(pair, shape)| (Duration::ZERO, pair, Cause::Listed(shape))).collect();
+        scenario.links.iter().map(|&(pair, shape)| (Duration::ZERO, Cause::Listed(pair, shape))).collect();
+
     // Solving a little past the end tells a contact that ends just then from one that is only cut off.
     let horizon = scenario.duration.as_secs_f64() + 1e-3;
-    for contact in mobility::contacts(&scenario.tracks, scenario.range.0, horizon)? {
-        let edges = [(contact.during.start, true), (contact.during.end, false)];
-        causes.extend(edges.map(|(at, up)| (Duration::from_secs_f64(at), contact.pair, Cause::InRange(up))));
+    let mut crossings = mobility::crossings(mobility::contacts(&scenario.tracks, scenario.range.0, horizon)?);
+    if scenario.keep_connected {
+        crossings = mobility::keep_connected(&crossings, &scenario.tracks, scenario.hosts.count());
     }
-    causes.extend(scenario.events.iter().map(|&(at, pair, event)| (at, pair, Cause::Event(event))));
-    causes.retain(|&(at, ..)| at <= scenario.duration);
-    causes.sort_by_key(|&(at, pair, _)| (at, pair));
+    let (mut freezes, mut frozen) = (freezes(scenario).into_iter().peekable(), Duration::ZERO);
+    for crossing in crossings {
+        let moved = Duration::from_secs_f64(crossing.at);
+        while let Some((_, length)) = freezes.next_if(|&(start, _)| start < moved + frozen) {
+            frozen += length;
+        }
+        causes.push((moved + frozen, Cause::InRange(crossing.pair, crossing.up)));
+    }
+
+    for (index, (at, event)) in scenario.events.iter().enumerate() {
+        if let Event::Storm(storm) = event {
+            causes.extend(storm.causes(
+                *at,
+                scenario.hosts.count(),
+                &mut random::stream(scenario.seed, Use::Storm, index),
+            ));
+        }
+        causes.push((*at, Cause::Event(event.clone())));
+    }
+    causes.extend(scenario.commands.iter().enumerate().map(|(index, command)| (command.at, Cause::Command(index))));
+    causes.retain(|&(at, _)| at <= scenario.duration);
+    causes.sort_by_key(|&(at, _)| at);
     Ok(causes)
+}
+
+/// When the hosts stop moving, and for how long. They then go on from where they were.
+fn freezes(scenario: &Scenario) -> Vec<(Duration, Duration)> {
+    let (mut freezes, mut since) = (Vec::new(), None);
+    for (at, event) in &scenario.events {
+        match event {
+            Event::Moving(false) => since = since.or(Some(*at)),
+            Event::Moving(true) => freezes.extend(since.take().map(|since| (since, *at - since))),
+            _ => {}
+        }
+    }
+    freezes.extend(since.map(|since| (since, scenario.duration)));
+    freezes
 }

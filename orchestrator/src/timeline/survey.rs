@@ -1,19 +1,23 @@
 //! A timeline in a few numbers.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use caravan_core::HostId;
 
-use super::{Change, Timeline};
+use super::{Action, Timeline};
+use crate::link::Change;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Survey {
+    /// Link changes after time 0. Becoming one-way counts as a reshape.
     pub ups: usize,
     pub downs: usize,
     pub reshapes: usize,
-    /// A host's neighbours, averaged over hosts and time.
+    pub faults: usize,
+    /// The hosts that a host is linked with in either direction, averaged over hosts and time.
     pub mean_degree: f64,
-    /// The most neighbours that any host ever has.
+    /// The most that any host ever has.
     pub most_neighbours: usize,
     /// The hosts that never have a link.
     pub isolated: Vec<HostId>,
@@ -21,15 +25,21 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(timeline: &Timeline, hosts: usize, duration: Duration) -> Self {
-        let mut survey = Self::default();
-        let (mut degrees, mut peaks) = (vec![0_usize; hosts], vec![0; hosts]);
+        let faults = timeline
+            .entries
+            .iter()
+            .filter(|entry| matches!(entry.action, Action::Fault(..) | Action::Partition | Action::Heal));
+        let mut survey = Self { faults: faults.count(), ..Self::default() };
+        let (mut linked, mut degrees, mut peaks) = (HashSet::new(), vec![0_usize; hosts], vec![0; hosts]);
         for (at, pair, change) in timeline.link_changes() {
-            let (counter, step) = match change {
-                Change::Up(_) => (&mut survey.ups, 1),
-                Change::Down => (&mut survey.downs, -1),
-                Change::Reshape(_) => (&mut survey.reshapes, 0),
+            let counter = match change {
+                Change::Up(_) => &mut survey.ups,
+                Change::Down => &mut survey.downs,
+                Change::Reshape(_) | Change::OneWay(..) => &mut survey.reshapes,
             };
             *counter += usize::from(!at.is_zero());
+            let step =
+                if change == Change::Down { -isize::from(linked.remove(&pair)) } else { linked.insert(pair).into() };
             survey.mean_degree += 2.0 * step as f64 * (duration - at).div_duration_f64(duration) / hosts as f64;
             for host in pair.ends().map(HostId::index) {
                 degrees[host] = degrees[host].saturating_add_signed(step);

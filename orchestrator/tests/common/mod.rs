@@ -42,6 +42,11 @@ impl Case {
         case
     }
 
+    /// A copy of one of the repository's scenarios.
+    pub(crate) fn of(scenario: &str) -> Self {
+        Self::new(&fs::read_to_string(in_repository(scenario)).expect(scenario))
+    }
+
     pub(crate) fn path(&self, file: &str) -> PathBuf {
         self.0.path().join(file)
     }
@@ -70,6 +75,16 @@ impl Case {
         self.start(options).wait()
     }
 
+    /// Replaces any earlier results.
+    pub(crate) fn drive(&self, driver: &str, options: &str) -> Outcome {
+        let _ = fs::remove_dir_all(self.path("out"));
+        self.caravan(&format!("{driver} s.yaml --out out {options}"))
+    }
+
+    pub(crate) fn sim(&self, options: &str) -> Outcome {
+        self.drive("sim", options)
+    }
+
     pub(crate) fn start(&self, options: &str) -> Running {
         let mut command = self.command(CARAVAN, &format!("run s.yaml --out out {options}"));
         Running(Some(command.process_group(0).spawn().expect("caravan starts")))
@@ -83,6 +98,11 @@ impl Case {
 
     pub(crate) fn summary(&self) -> Value {
         serde_json::from_str(&self.read("out/summary.json")).expect("summary.json is JSON")
+    }
+
+    /// The number in summary.json at a path such as `ssme/hops`.
+    pub(crate) fn figure(&self, path: &str) -> f64 {
+        number(self.summary().pointer(&format!("/{path}")).expect(path))
     }
 
     /// The records of these kinds, in order.

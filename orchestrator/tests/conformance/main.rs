@@ -33,6 +33,7 @@ fn main() -> anyhow::Result<()> {
         reshaping_keeps_frames_in_flight,
         only_neighbours_hear,
         nothing_arrives_after_link_down,
+        a_one_way_link_carries_one_way,
         tcp_crosses_a_shaped_link,
         forty_neighbours,
         seventy_neighbours
@@ -181,6 +182,16 @@ events: [{ at: 3s, down: [a, b] }, { at: 3.4s, up: [a, b] }]";
     assert_delay(&before, 700.0);
     assert_delay(&after, 700.0);
     assert!(after.iter().all(|packet| packet.sent > 3.3), "{:?} outlived the link", after[0]);
+}
+
+fn a_one_way_link_carries_one_way(medium: &str) {
+    let network = "hosts: [a, b]
+links: [{ between: [a, b], delay: 20ms }]
+events: [{ at: 1ms, one_way: [a, b] }, { at: 2ms, one_way: [b, a] }]";
+    let jobs = ["a", "b"].map(|peer| format!("sleep 0.5; send 20 5 200 {{{peer}}} {BROADCAST}"));
+    let rig = Rig::run(medium, network, &["a", "b"], &[("b", &jobs[0]), ("a", &jobs[1])], 0.5);
+    assert_eq!((rig.heard("a", "b").len(), rig.heard("b", "a").len()), (40, 0));
+    assert_delay(&rig.heard("a", "b"), 20.0);
 }
 
 /// Checksums and segmentation are left to the network card, unless the testbed sees to them.

@@ -14,12 +14,11 @@ use caravan_core::HostId;
 
 use super::{Medium, port, port_index};
 use crate::hosts;
-use crate::link::{Pair, Shape};
+use crate::link::{Change, Pair, Shape};
 use crate::testbed::Sandbox;
 use crate::testbed::error::Error;
 use crate::testbed::netlink::{Filter, Handle, Netlink, Qdisc, Rule};
 use crate::testbed::network::LOOPBACK;
-use crate::timeline::Change;
 
 const LEAVES: u16 = 10;
 const BRANCHES: u16 = 5;
@@ -36,12 +35,31 @@ pub(super) struct Kernel {
     ports: Vec<Port>,
 }
 
-/// Each of a port's neighbours has a slot, which numbers the filters towards it and the netem from it.
 #[derive(Default)]
 struct Port {
-    slots: HashMap<HostId, Slot>,
-    vacant: Vec<Slot>,
+    /// The hosts that hear this one. Their slots number the filters that lead to them.
+    listeners: Slots,
+    /// The hosts that this one hears. Their slots place the netems that their frames pass.
+    speakers: Slots,
     prios: u16,
+}
+
+#[derive(Default)]
+struct Slots {
+    taken: HashMap<HostId, Slot>,
+    vacant: Vec<Slot>,
+}
+
+impl Slots {
+    fn take(&mut self, host: HostId) -> Slot {
+        let slot = self.vacant.pop().unwrap_or(Slot(self.taken.len() as u16));
+        self.taken.insert(host, slot);
+        slot
+    }
+
+    fn vacate(&mut self, host: HostId) -> Option<Slot> {
+        self.taken.remove(&host).inspect(|&slot| self.vacant.push(slot))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -113,58 +131,41 @@ impl Kernel {
         Ok(Self { netlink, shaped, ports })
     }
 
-    fn slot(&self, host: HostId, neighbour: HostId) -> Slot {
-        self.ports[host.index()].slots[&neighbour]
-    }
-
     /// From the far end back, since an empty band would forward frames unshaped.
-    fn bring_up(&mut self, pair: Pair, shape: Shape) {
-        for (host, neighbour) in pair.directions() {
-            let (state, interface) = (&mut self.ports[host.index()], port_index(host));
-            let slot = state.vacant.pop().unwrap_or(Slot(state.slots.len() as u16));
-            state.slots.insert(neighbour, slot);
-            if self.shaped {
-                if slot.leaf().0.0 == state.prios {
-                    Prio(state.prios).add(&mut self.netlink, interface);
-                    state.prios += 1;
-                }
-                let (parent, handle) = slot.netem();
-                self.netlink.add_qdisc(interface, parent, handle, Qdisc::Netem(shape));
-                for (filter, class) in slot.egress(interface) {
-                    self.netlink.add_filter(filter, Rule::Classify { from: &port(neighbour).name, class });
-                }
+    fn bring_up(&mut self, from: HostId, to: HostId, shape: Shape) {
+        let (receiver, interface) = (&mut self.ports[to.index()], port_index(to));
+        if self.shaped {
+            let slot = receiver.speakers.take(from);
+            if slot.leaf().0.0 == receiver.prios {
+                Prio(receiver.prios).add(&mut self.netlink, interface);
+                receiver.prios += 1;
+            }
+            let (parent, handle) = slot.netem();
+            self.netlink.add_qdisc(interface, parent, handle, Qdisc::Netem(shape));
+            for (filter, class) in slot.egress(interface) {
+                self.netlink.add_filter(filter, Rule::Classify { from: &port(from).name, class });
             }
         }
-        for (host, neighbour) in pair.directions() {
-            let ([unicast, multicast], to) =
-                (self.slot(host, neighbour).ingress(port_index(host)), port_index(neighbour));
-            self.netlink.add_filter(unicast, Rule::Redirect { mac: hosts::mac(neighbour), to });
-            self.netlink.add_filter(multicast, Rule::MirrorMulticast { to });
+        let [unicast, multicast] = self.ports[from.index()].listeners.take(to).ingress(port_index(from));
+        self.netlink.add_filter(unicast, Rule::Redirect { mac: hosts::mac(to), to: interface });
+        self.netlink.add_filter(multicast, Rule::MirrorMulticast { to: interface });
+    }
+
+    fn take_down(&mut self, from: HostId, to: HostId) {
+        if let Some(slot) = self.ports[from.index()].listeners.vacate(to) {
+            slot.ingress(port_index(from)).into_iter().for_each(|filter| self.netlink.delete_filter(filter));
+        }
+        if let Some(slot) = self.ports[to.index()].speakers.vacate(from) {
+            slot.egress(port_index(to)).for_each(|(filter, _)| self.netlink.delete_filter(filter));
+            // Frames that wait in a netem would still arrive, and would hold up the slot's next link.
+            let (parent, handle) = slot.netem();
+            self.netlink.delete_qdisc(port_index(to), parent, handle);
         }
     }
 
-    fn take_down(&mut self, pair: Pair) {
-        for (host, neighbour) in pair.directions() {
-            let filters = self.slot(host, neighbour).ingress(port_index(host));
-            filters.into_iter().for_each(|filter| self.netlink.delete_filter(filter));
-        }
-        for (host, neighbour) in pair.directions() {
-            let (state, interface) = (&mut self.ports[host.index()], port_index(host));
-            let slot = state.slots.remove(&neighbour).expect("the timeline takes down only links that are up");
-            state.vacant.push(slot);
-            if self.shaped {
-                slot.egress(interface).for_each(|(filter, _)| self.netlink.delete_filter(filter));
-                // Frames that wait in a netem would still arrive, and would hold up the slot's next link.
-                let (parent, handle) = slot.netem();
-                self.netlink.delete_qdisc(interface, parent, handle);
-            }
-        }
-    }
-
-    fn reshape(&mut self, pair: Pair, shape: Shape) {
-        for (host, neighbour) in pair.directions() {
-            let (parent, handle) = self.slot(host, neighbour).netem();
-            self.netlink.change_netem(port_index(host), parent, handle, shape);
+    fn reshape(&mut self, from: HostId, to: HostId, shape: Shape) {
+        if let Some((parent, handle)) = self.ports[to.index()].speakers.taken.get(&from).map(|slot| slot.netem()) {
+            self.netlink.change_netem(port_index(to), parent, handle, shape);
         }
     }
 }
@@ -172,10 +173,14 @@ impl Kernel {
 impl Medium for Kernel {
     fn apply(&mut self, changes: &[(Pair, Change)]) -> Result<(), Error> {
         for &(pair, change) in changes {
-            match change {
-                Change::Up(shape) => self.bring_up(pair, shape),
-                Change::Reshape(shape) => self.reshape(pair, shape),
-                Change::Down => self.take_down(pair),
+            for (from, to) in pair.directions() {
+                match change.shape_from(from) {
+                    None => self.take_down(from, to),
+                    Some(shape) if self.ports[from.index()].listeners.taken.contains_key(&to) => {
+                        self.reshape(from, to, shape)
+                    }
+                    Some(shape) => self.bring_up(from, to, shape),
+                }
             }
         }
         Ok(self.netlink.flush()?)

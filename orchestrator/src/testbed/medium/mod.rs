@@ -10,8 +10,7 @@ pub use relay::probe_packet_sockets;
 use super::Sandbox;
 use super::error::Error;
 use super::netlink::Interface;
-use crate::link::Pair;
-use crate::timeline::Change;
+use crate::link::{Change, Pair};
 
 /// Ports' indexes differ from the radios': the kernel can take a second to notice the carrier of a veth whose ends
 /// have the same index.

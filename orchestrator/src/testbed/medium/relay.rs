@@ -1,7 +1,7 @@
 //! The `relay` medium, for kernels without netem: a thread moves frames between the ports through the link model.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
@@ -12,11 +12,10 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{FIRST_PORT, Medium, port_index};
 use crate::hosts;
-use crate::link::{Channel, Pair};
+use crate::link::{Change, Channels, EVERYONE, Pair};
 use crate::sys::{Direction, Tap};
 use crate::testbed::Sandbox;
 use crate::testbed::error::{Attempt, Error};
-use crate::timeline::Change;
 use crate::worker::{Stop, Worker};
 
 pub(super) struct Relay {
@@ -24,11 +23,12 @@ pub(super) struct Relay {
     worker: Worker<io::Result<u64>>,
 }
 
-/// For each sender, its channel to each neighbour. A broadcast's copies share their bytes.
-type Links = Vec<BTreeMap<HostId, Channel<Arc<[u8]>>>>;
+/// A broadcast's copies share their bytes.
+type Links = Channels<Arc<[u8]>>;
 
 struct Carrier {
     tap: Tap,
+    hosts: usize,
     links: Arc<Mutex<Links>>,
     /// When a frame arrives, from whom and at whom. An entry outlives a frame whose link goes down.
     arrivals: BinaryHeap<Reverse<(Duration, HostId, HostId)>>,
@@ -39,9 +39,10 @@ struct Carrier {
 
 impl Relay {
     pub(super) fn start(hosts: usize) -> Result<Self, Error> {
-        let links = Arc::new(Mutex::new((0..hosts).map(|_| BTreeMap::new()).collect()));
+        let links = Arc::new(Mutex::new(Channels::new(hosts)));
         let carrier = Carrier {
             tap: open_tap()?,
+            hosts,
             links: Arc::clone(&links),
             arrivals: BinaryHeap::new(),
             started: Instant::now(),
@@ -56,17 +57,7 @@ impl Relay {
 impl Medium for Relay {
     fn apply(&mut self, changes: &[(Pair, Change)]) -> Result<(), Error> {
         let mut links = lock(&self.links);
-        for &(pair, change) in changes {
-            for (from, to) in pair.directions() {
-                let channels = &mut links[from.index()];
-                match change {
-                    Change::Up(shape) | Change::Reshape(shape) => {
-                        channels.entry(to).or_insert_with(|| Channel::new(shape)).shape = shape;
-                    }
-                    Change::Down => drop(channels.remove(&to)),
-                }
-            }
-        }
+        changes.iter().for_each(|&(pair, change)| links.apply(pair, change));
         Ok(())
     }
 
@@ -86,7 +77,7 @@ impl Carrier {
             });
             if let Some((interface, sent, frame)) = taken {
                 self.deliver(sent);
-                self.accept(interface, sent, &frame);
+                self.accept(interface, sent, frame);
             } else {
                 self.deliver(now);
                 let next = self.arrivals.peek().map(|Reverse((at, ..))| at.saturating_sub(self.started.elapsed()));
@@ -96,22 +87,19 @@ impl Carrier {
         Ok(self.undelivered + self.tap.dropped()?)
     }
 
-    fn accept(&mut self, interface: u32, sent: Duration, frame: &Arc<[u8]>) {
-        let (Some(from), Some(&destination)) = (interface.checked_sub(FIRST_PORT), frame.first_chunk::<6>()) else {
+    fn accept(&mut self, interface: u32, sent: Duration, frame: Arc<[u8]>) {
+        let from = interface.checked_sub(FIRST_PORT).filter(|&from| (from as usize) < self.hosts);
+        let (Some(from), Some(&destination)) = (from.map(|from| HostId(from as u16)), frame.first_chunk::<6>()) else {
             return;
         };
         let receivers = match hosts::owner_of_mac(destination) {
             Some(host) => host..=host,
-            None if destination[0] & 1 == 1 => HostId(0)..=HostId(u16::MAX),
+            None if destination[0] & 1 == 1 => EVERYONE,
             None => return,
         };
-        let mut links = lock(&self.links);
-        let Some(channels) = links.get_mut(from as usize) else { return };
-        for (&to, channel) in channels.range_mut(receivers) {
-            if let Some(arrival) = channel.send(sent, Arc::clone(frame), frame.len(), &mut self.rng) {
-                self.arrivals.push(Reverse((arrival, HostId(from as u16), to)));
-            }
-        }
+        let (mut links, bytes) = (lock(&self.links), frame.len());
+        let copies = links.send(sent, (from, receivers), (frame, bytes), &mut self.rng);
+        self.arrivals.extend(copies.map(|(arrival, to)| Reverse((arrival, from, to))));
     }
 
     fn deliver(&mut self, until: Duration) {
@@ -119,7 +107,7 @@ impl Carrier {
             self.arrivals.pop();
             // The lock is held while sending, so that nothing arrives once a link's going down has been recorded.
             let mut links = lock(&self.links);
-            if let Some(frame) = links[from.index()].get_mut(&to).and_then(|channel| channel.receive(at)) {
+            if let Some(frame) = links.receive(at, from, to) {
                 self.undelivered += u64::from(self.tap.send(port_index(to), &frame).is_err());
             }
         }

@@ -1,0 +1,19 @@
+//! The random numbers that follow from a scenario's seed.
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+/// Each use has streams of its own, so that changing one part of a scenario leaves the others' draws as they were.
+#[derive(Clone, Copy)]
+pub(crate) enum Use {
+    Movement = 1,
+    Storm = 2,
+    Simulation = 3,
+}
+
+/// A named generator, since `StdRng` may change between releases and what a seed means must not.
+pub(crate) fn stream(seed: u64, purpose: Use, index: usize) -> ChaCha8Rng {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    rng.set_stream((purpose as u64) << 32 | index as u64);
+    rng
+}

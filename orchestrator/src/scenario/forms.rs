@@ -1,0 +1,114 @@
+//! Values that may be written in more than one form. `#[serde(untagged)]` would lose the place and cause of an error.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::file::{Hosts, Link, Name, OneOrMore, ShortLink};
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Forms;
+
+        impl Visitor<'_> for Forms {
+            type Value = Name;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a host's name (in quotes, if YAML would read it as something else)")
+            }
+
+            fn visit_str<E>(self, name: &str) -> Result<Name, E> {
+                Ok(Name(name.to_owned()))
+            }
+
+            fn visit_u64<E>(self, number: u64) -> Result<Name, E> {
+                Ok(Name(number.to_string()))
+            }
+        }
+        deserializer.deserialize_any(Forms)
+    }
+}
+
+impl<'de> Deserialize<'de> for Hosts {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Forms;
+
+        impl<'de> Visitor<'de> for Forms {
+            type Value = Hosts;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a count, or a list of names such as [a, b, c]")
+            }
+
+            fn visit_u64<E: de::Error>(self, count: u64) -> Result<Hosts, E> {
+                Ok(Hosts::Count(count))
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, names: A) -> Result<Hosts, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(names)).map(Hosts::Names)
+            }
+        }
+        deserializer.deserialize_any(Forms)
+    }
+}
+
+impl<'de> Deserialize<'de> for ShortLink {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Forms;
+
+        impl<'de> Visitor<'de> for Forms {
+            type Value = Link;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a link such as [a, b] or { between: [a, b], delay: 10ms }")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, ends: A) -> Result<Link, A::Error> {
+                Ok(Link { between: Vec::deserialize(SeqAccessDeserializer::new(ends))?, ..Link::default() })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, keys: A) -> Result<Link, A::Error> {
+                Link::deserialize(MapAccessDeserializer::new(keys))
+            }
+        }
+        deserializer.deserialize_any(Forms).map(ShortLink)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Forms<T>(PhantomData<T>);
+
+        fn one<'de, T: Deserialize<'de>, E: de::Error>(item: impl IntoDeserializer<'de, E>) -> Result<Vec<T>, E> {
+            T::deserialize(item.into_deserializer()).map(|item| vec![item])
+        }
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Forms<T> {
+            type Value = Vec<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("one value, or a list")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Vec<T>, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(items))
+            }
+
+            fn visit_str<E: de::Error>(self, item: &str) -> Result<Vec<T>, E> {
+                one(item)
+            }
+
+            fn visit_u64<E: de::Error>(self, item: u64) -> Result<Vec<T>, E> {
+                one(item)
+            }
+
+            fn visit_f64<E: de::Error>(self, item: f64) -> Result<Vec<T>, E> {
+                one(item)
+            }
+        }
+        deserializer.deserialize_any(Forms(PhantomData)).map(OneOrMore)
+    }
+}
