@@ -9,4 +9,5 @@ sim: { duplicate: 2%, reorder: 1%, late: 100s }
 events:
   - at: 5s
     storm: { until: 179min, every: 3s, lasting: 1s, of: [crash, pause, partition, down, one_way] }
-ssme: { hold: 5ms }
+# The paper's variant drops any token that is later than d, so d is as long as the delays.
+ssme: { hold: 5ms, d: 100s }

@@ -38,8 +38,7 @@ fn it_agrees_with_a_real_run_on_hops_per_phase() {
 #[test]
 fn tickets_come_through_a_storm_that_catches_the_paper() {
     let case = Case::of("studies/storm.yaml");
-    // A d as long as the delays lets the paper's old tokens arrive, as they do under tickets.
-    let options = "--set hosts=8 --set 'mobility.random_waypoint.area=[500m, 500m]' --set duration=30min --set ssme.d=100s \
+    let options = "--set hosts=8 --set 'mobility.random_waypoint.area=[500m, 500m]' --set duration=30min \
                    --set events.0.storm.until=1790s --set events.0.storm.every=500ms --set ssme.hold=100ms";
     case.sim(options).passes();
     assert!(case.figure("ssme/overlaps") == 0.0 && case.figure("ssme/entries") > 1000.0);
