@@ -17,7 +17,7 @@ static CONFIGS: LazyLock<Vec<Config>> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|steps: Vec<(u8, u8, &[u8])>| {
     for (config, id) in CONFIGS.iter().flat_map(|config| [(config, 0), (config, 1)]) {
         let mut now = Duration::ZERO;
-        let (mut host, _) = Host::boot(HostId(id), config, now, 0);
+        let (mut host, _) = Host::boot(HostId(id), config, None, now, 0);
         for &(kind, wait, bytes) in &steps {
             now += Duration::from_millis(wait.into());
             let (peer, beacon) = (HostId(2), wire::decode(bytes));

@@ -2,14 +2,17 @@
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use caravan_core::Compacts;
 use caravan_core::history::Journal;
 use clap::{ArgAction, Args, Parser, Subcommand};
 use ring::rand::SystemRandom;
+use serde::de::DeserializeOwned;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
@@ -17,8 +20,10 @@ use crate::beacons::Beacons;
 use crate::clock::Clock;
 use crate::credentials::Credentials;
 use crate::driver::Driver;
+use crate::socket::Socket;
+use crate::store::{Disk, Store};
 use crate::transport::Transport;
-use crate::{Network, lock, tls};
+use crate::{Network, SOCKET_VARIABLE, lock, tls, transactions};
 
 /// The name under which the `caravan` binary acts as this command.
 pub const NAME: &str = "caravan-node";
@@ -39,6 +44,8 @@ enum Command {
     Run(Run),
     /// Run a command while this host has the network's lock, in the manner of flock(1)
     Lock(lock::Client),
+    #[command(flatten)]
+    Compacts(transactions::Command),
     /// What `lock` starts its command through
     #[command(hide = true)]
     Gate(lock::Gate),
@@ -55,11 +62,17 @@ struct Run {
     #[arg(long, value_name = "DIR")]
     credentials: PathBuf,
     /// Where to listen for applications. The lock's holder is noted beside it, for the next life
-    #[arg(long, value_name = "PATH", env = lock::SOCKET_VARIABLE)]
+    #[arg(long, value_name = "PATH", env = SOCKET_VARIABLE)]
     socket: PathBuf,
     /// A new file for this life's history
     #[arg(long, value_name = "FILE")]
     history: PathBuf,
+    /// The host's SQLite file, if it has a part in compacts. Only life 0 may create it
+    #[arg(long, value_name = "FILE", default_value = "store.sqlite")]
+    store: PathBuf,
+    /// Requests about compacts, for the node to make itself at their times, in JSON
+    #[arg(long, value_name = "FILE")]
+    script: Option<PathBuf>,
     /// How many lives the host has had before this one
     #[arg(long, value_name = "N", default_value_t = 0)]
     life: u32,
@@ -99,6 +112,7 @@ pub fn main() -> ExitCode {
     let outcome = match cli.command {
         Command::Run(arguments) => run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Lock(client) => client.execute(),
+        Command::Compacts(command) => command.execute(),
         Command::Gate(gate) => Ok(gate.execute()),
     };
     outcome.unwrap_or_else(|error| {
@@ -110,18 +124,24 @@ pub fn main() -> ExitCode {
 #[tokio::main(flavor = "current_thread")]
 async fn run(run: Run) -> Result<()> {
     let stop = signal(SignalKind::terminate())?;
-    let read = || anyhow::Ok(serde_json::from_slice::<Network>(&fs::read(&run.network)?)?);
-    let network = Arc::new(read().with_context(|| format!("cannot read {}", run.network.display()))?);
+    let network: Arc<Network> = Arc::new(read_json(&run.network)?);
     ensure!(network.is_consistent(), "{}: its hosts and members do not agree", run.network.display());
     let id = network.find(|host| host.name == run.host).with_context(|| format!("no host is named {}", run.host))?;
 
     let credentials = Credentials::load(&run.credentials, id)?;
     let key_log = run.key_log.map(|path| File::options().append(true).open(path)).transpose();
     let tls = tls::configure(&credentials, network.initial_rtt, key_log.context("cannot open the key log")?)?;
-    let limit = network.protocols.members.contains(&id).then_some(network.hold_limit);
+    let is_member = network.protocols.ssme.as_ref().is_some_and(|ssme| ssme.members.contains(&id));
+    let compacts = network.compacts.clone().filter(|config| config.includes(&run.host));
+    let open = |config: &caravan_promotion::Config| Store::open(&run.store, run.life == 0, config.server == run.host);
+    let store = compacts.as_ref().map(open).transpose()?;
+    let stored = store.as_ref().map(Store::load).transpose()?;
+    let script: Vec<_> = run.script.as_deref().map_or(Ok(Vec::new()), read_json)?;
+    let names = network.hosts.iter().map(|host| host.name.clone()).collect();
     let driver = Driver {
-        lock: lock::Server::bind(&run.socket, limit)
-            .with_context(|| format!("cannot listen on {}", run.socket.display()))?,
+        socket: Socket::bind(&run.socket).with_context(|| format!("cannot listen on {}", run.socket.display()))?,
+        lock: lock::Server::recover(&run.socket, is_member.then_some(network.hold_limit))?,
+        disk: store.map(Disk::start).transpose().context("cannot start a thread")?,
         stop,
         corrupt: run.supervised.then(|| signal(SignalKind::user_defined1())).transpose()?,
         transport: Transport::bind(network.clone(), id, tls).context("cannot open the QUIC port")?,
@@ -133,7 +153,22 @@ async fn run(run: Run) -> Result<()> {
     let seed = ring::rand::generate(&SystemRandom::new()).map_err(|_| anyhow!("the system gave no random numbers"))?;
 
     let clock = if run.supervised { await_start().context("never told when the run starts")? } else { Clock::start() };
-    Ok(driver.run(id, clock, u64::from_ne_bytes(seed.expose())).await?)
+    let seed = u64::from_ne_bytes(seed.expose());
+    let recover = |(config, stored)| Compacts::recover((id, names), Arc::new(config), &stored, clock.now(), seed);
+    let compacts = compacts.zip(stored).map(recover).transpose();
+    let compacts = compacts.with_context(|| format!("{} is damaged", run.store.display()))?;
+    let since = if run.life == 0 { Duration::ZERO } else { clock.now() };
+    driver.run(id, compacts.map(|compacts| compacts.with_script(script.into(), since)), clock, seed).await
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// A bare number is seconds.
+pub(crate) fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
+    humantime::parse_duration(text).or_else(|error| humantime::parse_duration(&format!("{text}s")).map_err(|_| error))
 }
 
 fn await_start() -> Result<Clock> {

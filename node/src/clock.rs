@@ -9,7 +9,7 @@ use nix::time::{ClockId, clock_gettime};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
-/// The machine's monotonic clock, counted from an epoch.
+/// The machine's monotonic clock, counted from an epoch. It is the one that goes on during a suspend, as a lease must.
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
     epoch: Duration,
@@ -35,7 +35,7 @@ impl Clock {
 }
 
 pub(crate) fn monotonic() -> Duration {
-    clock_gettime(ClockId::CLOCK_MONOTONIC).expect("Linux has a monotonic clock").into()
+    clock_gettime(ClockId::CLOCK_BOOTTIME).expect("Linux has a monotonic clock").into()
 }
 
 /// Rings at a time on a [`Clock`]. tokio's timers move in milliseconds, which would stretch a short critical section.
@@ -50,7 +50,7 @@ pub(crate) struct Alarm {
 impl Alarm {
     pub(crate) fn new(clock: Clock) -> io::Result<Self> {
         let flags = TimerFlags::TFD_NONBLOCK | TimerFlags::TFD_CLOEXEC;
-        let timer = TimerFd::new(timerfd::ClockId::CLOCK_MONOTONIC, flags)?;
+        let timer = TimerFd::new(timerfd::ClockId::CLOCK_BOOTTIME, flags)?;
         let rings = pipe::Receiver::from_owned_fd_unchecked(timer.as_fd().try_clone_to_owned()?)?;
         Ok(Self { clock, timer, rings, armed: None })
     }

@@ -5,8 +5,10 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Result;
 use caravan_core::history::{Event, Journal};
-use caravan_core::{Effect, Host, HostId, Input};
+use caravan_core::{Compacts, Effect, Host, HostId, Input};
+use caravan_promotion::api::Reply;
 use tokio::signal::unix::Signal;
 use tracing::{debug, info};
 
@@ -14,6 +16,8 @@ use crate::Network;
 use crate::beacons::Beacons;
 use crate::clock::{Alarm, Clock};
 use crate::lock::Server;
+use crate::socket::{Connection, Request, Socket};
+use crate::store::Disk;
 use crate::transport::Transport;
 
 /// Time for the last frames, which the history already says were sent, to leave.
@@ -23,7 +27,10 @@ pub(crate) struct Driver {
     pub(crate) network: Arc<Network>,
     pub(crate) transport: Transport,
     pub(crate) beacons: Beacons,
+    pub(crate) socket: Socket,
     pub(crate) lock: Server,
+    /// Only on a host with compacts.
+    pub(crate) disk: Option<Disk>,
     /// SIGTERM, and the SIGUSR1 by which a testbed injects a transient fault.
     pub(crate) stop: Signal,
     pub(crate) corrupt: Option<Signal>,
@@ -33,20 +40,40 @@ pub(crate) struct Driver {
 
 impl Driver {
     /// Runs one life of host `id`, until it is told to stop.
-    pub(crate) async fn run(mut self, id: HostId, clock: Clock, seed: u64) -> io::Result<()> {
+    pub(crate) async fn run(mut self, id: HostId, compacts: Option<Compacts>, clock: Clock, seed: u64) -> Result<()> {
+        let outcome = self.live(id, compacts, clock, seed).await;
+        if let Err(error) = &outcome {
+            let reason =
+                format!("the node has stopped, and what it had not answered may or may not be done: {error:#}");
+            self.socket.tell_all(&Reply::Error { id: None, reason });
+        }
+        tokio::time::sleep(LINGER).await;
+        outcome.and_then(|()| Ok(self.disk.map_or(Ok(()), Disk::close)?))
+    }
+
+    async fn live(&mut self, id: HostId, compacts: Option<Compacts>, clock: Clock, seed: u64) -> Result<()> {
         let mut alarm = Alarm::new(clock)?;
         let now = clock.now();
-        let (mut host, effects) = Host::boot(id, &self.network.protocols, now, seed);
+        let (mut host, effects) = Host::boot(id, &self.network.protocols, compacts, now, seed);
         self.perform(now, effects)?;
         if self.lock.is_held() {
             self.perform(now, host.handle(now, Input::Occupied))?;
         }
         loop {
+            while let Some(input) = self.lock.news()? {
+                let now = clock.now();
+                self.perform(now, host.handle(now, input))?;
+            }
             let beacon;
             let input = tokio::select! {
                 _ = self.stop.recv() => Input::Stop,
                 Some(()) = async { self.corrupt.as_mut()?.recv().await } => Input::Corrupt,
-                input = self.lock.next() => input?,
+                () = self.lock.wait() => continue,
+                (client, request) = self.socket.next() => {
+                    let Some(input) = self.route(client, request) else { continue };
+                    input
+                }
+                Some(written) = async { Some(self.disk.as_mut()?.written().await) } => written.map(|()| Input::Written)?,
                 input = self.transport.next() => input,
                 received = self.beacons.receive() => {
                     beacon = received?;
@@ -57,10 +84,23 @@ impl Driver {
             let (now, stopping) = (clock.now(), matches!(input, Input::Stop));
             self.perform(now, host.handle(now, input))?;
             if stopping {
-                tokio::time::sleep(LINGER).await;
                 return Ok(());
             }
         }
+    }
+
+    /// Returns the request as an input, if it is for the host itself.
+    fn route(&mut self, client: Connection, request: Option<Request>) -> Option<Input<'static>> {
+        match request {
+            Some(Request::Compacts(request)) if self.disk.is_some() => return Some(Input::Request(client.id, request)),
+            Some(Request::Compacts(_)) => {
+                let reason = "this host has no part in `compacts`".to_owned();
+                self.socket.tell(client.id, &Reply::Error { id: None, reason });
+            }
+            Some(Request::Lock(request)) => self.lock.handle(client, Some(request)),
+            None => self.lock.handle(client, None),
+        }
+        None
     }
 
     /// Writes all the records first, straight to the kernel, so that a kill cannot leave an effect unannounced.
@@ -89,6 +129,8 @@ impl Driver {
                 Effect::Record(_) => {}
                 Effect::Broadcast(beacon) => self.beacons.send(&beacon),
                 Effect::Grant => self.lock.grant()?,
+                Effect::Reply(client, reply) => self.socket.tell(client, &reply),
+                Effect::Write(batch) => self.disk.as_ref().expect("compacts have a disk").write(batch),
                 Effect::Connect(peer) => self.transport.connect(peer),
                 Effect::Disconnect(peer) => self.transport.disconnect(peer),
                 Effect::Send(peer, frame) => self.transport.send(peer, frame),

@@ -7,7 +7,11 @@ pub mod credentials;
 mod driver;
 pub mod lock;
 mod network;
+mod socket;
+pub mod store;
 pub mod tls;
+mod transactions;
 mod transport;
 
 pub use network::{Address, Network};
+pub use socket::SOCKET_VARIABLE;

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use caravan_core::{Config, HostId};
+use caravan_core::{Config, HostId, Ssme};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,6 +18,7 @@ pub struct Network {
     /// The longest that an application may hold the lock.
     pub hold_limit: Duration,
     pub protocols: Config,
+    pub compacts: Option<caravan_promotion::Config>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,10 +32,11 @@ pub struct Address {
 impl Network {
     /// Whether the parts agree on who there is, which the state machines take for granted.
     pub(crate) fn is_consistent(&self) -> bool {
-        let Config { hosts, members, ssme, .. } = &self.protocols;
-        self.hosts.len() == usize::from(*hosts)
-            && members.len() == usize::from(ssme.n)
-            && members.iter().all(|member| member.0 < *hosts)
+        let Config { hosts, ssme, .. } = &self.protocols;
+        let fits = |ssme: &Ssme| {
+            ssme.members.len() == usize::from(ssme.params.n) && ssme.members.iter().all(|member| member.0 < *hosts)
+        };
+        self.hosts.len() == usize::from(*hosts) && ssme.as_ref().is_none_or(fits)
     }
 
     pub(crate) fn find(&self, wanted: impl Fn(&Address) -> bool) -> Option<HostId> {

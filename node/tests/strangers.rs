@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use caravan_core::wire::{self, Beacon, Frame, Heard};
-use caravan_core::{Config, HostId, Timing};
+use caravan_core::{Config, HostId, Ssme, Timing};
 use caravan_node::clock::Clock;
 use caravan_node::credentials::{self, Credentials, server_name};
 use caravan_node::{Address, Network, tls};
@@ -53,24 +53,27 @@ impl Node {
             beacons: free_port(9)?,
             initial_rtt: Duration::from_millis(10),
             hold_limit: long,
+            compacts: None,
             protocols: Config {
                 hosts: 3,
                 timing: Timing { beacon: long, expiry: long, ack: long },
-                members: HostId::all(3).collect(),
-                ssme: Params {
-                    variant: Variant::Paper,
-                    routing: Routing::Lrv,
-                    path: caravan_ssme::Path::Paper,
-                    n: 3,
-                    rl_est: 12,
-                    d: long,
-                    g: 1.0,
-                    warmup: long,
-                    timeout: long,
-                    max_timeout: long,
-                    guard: true,
-                },
-                hold: Duration::ZERO,
+                ssme: Some(Ssme {
+                    members: HostId::all(3).collect(),
+                    params: Params {
+                        variant: Variant::Paper,
+                        routing: Routing::Lrv,
+                        path: caravan_ssme::Path::Paper,
+                        n: 3,
+                        rl_est: 12,
+                        d: long,
+                        g: 1.0,
+                        warmup: long,
+                        timeout: long,
+                        max_timeout: long,
+                        guard: true,
+                    },
+                    hold: Duration::ZERO,
+                }),
             },
         };
         let folder = keys()?;

@@ -79,7 +79,7 @@ fn the_socket_speaks_json_lines_and_survives_anything_else() {
         "talk.pl",
         r#"use IO::Socket::UNIX;
         my $node = IO::Socket::UNIX->new($ENV{CARAVAN_SOCKET}) or die;
-        for ('{"op":"lock"}', '{"op":"unlock"}', "\xff{", '{"op":"lock","group":1}', '{"op":"lock"}', '', 'x' x 5000) {
+        for ('{"op":"lock"}', '{"op":"unlock"}', "\xff{", '{"op":"lock","group":1}', '{"op":"lock"}', '', 'x' x 20000) {
             print $node "$_\n";
             print scalar <$node>;
         }"#,

@@ -156,10 +156,10 @@ fn derived_constants_leave_room_for_the_links_and_the_hold() {
     let config = Scenario::load(&case.path("s.yaml"), &own_links).unwrap().protocols.unwrap().config;
     assert!(config.timing.ack.as_millis() < 100, "no link has the radio's delay");
     let config = Scenario::load(&case.path("s.yaml"), &own_links[..1]).unwrap().protocols.unwrap().config;
-    let (timing, params) = (config.timing, &config.ssme);
-    assert!(timing.ack.as_millis() > 600 && params.d > config.hold + timing.ack);
+    let (timing, caravan_core::Ssme { params, hold, .. }) = (config.timing, config.ssme.unwrap());
+    assert!(timing.ack.as_millis() > 600 && params.d > hold + timing.ack);
     assert!(0.3_f64.powf(timing.expiry.div_duration_f64(timing.beacon)) < 1e-4);
-    assert!(params.timeout > 3 * config.hold + params.rl_est * std::time::Duration::from_millis(300));
+    assert!(params.timeout > 3 * hold + params.rl_est * std::time::Duration::from_millis(300));
     assert_eq!((params.n, params.rl_est, params.max_ts()), (3, 12, 36));
 }
 

@@ -12,9 +12,15 @@ pub struct Config {
     /// How many hosts there are.
     pub hosts: u16,
     pub timing: Timing,
-    /// The hosts that take part in ssME, p0 first. The others neither enter nor pass tokens on.
+    pub ssme: Option<Ssme>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ssme {
+    /// The hosts that take part, p0 first. The others neither enter nor pass tokens on.
     pub members: Vec<HostId>,
-    pub ssme: caravan_ssme::Params,
+    pub params: caravan_ssme::Params,
     /// How long each host stays in its critical section on every turn.
     pub hold: Duration,
 }

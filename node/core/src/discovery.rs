@@ -84,6 +84,11 @@ impl Discovery {
         effects.push(Effect::Broadcast(Beacon { from: self.id, clock: now.as_micros() as u64, hears }));
     }
 
+    /// The radio has been switched off.
+    pub(crate) fn forget_all(&mut self, effects: &mut Vec<Effect>) {
+        self.peers.drain(..).for_each(|mut peer| peer.disconnect(effects));
+    }
+
     pub(crate) fn handle_beacon(&mut self, now: Duration, beacon: &Beacon, effects: &mut Vec<Effect>) {
         let clock = Duration::from_micros(beacon.clock);
         let at = self.position(beacon.from).unwrap_or_else(|at| {

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use caravan_ssme::{Discard, Tag};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// What a host records. `H` names other hosts: by id inside a state machine, and by name in a file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event<H> {
     /// The first record of a node's life. `id` is tid_i, here and below.
@@ -55,6 +55,8 @@ pub enum Event<H> {
         id: u64,
     },
     CsExit,
+    #[serde(untagged)]
+    Compacts(caravan_promotion::Record),
 }
 
 impl<H> Event<H> {
@@ -73,6 +75,7 @@ impl<H> Event<H> {
             Self::Phase { id } => Event::Phase { id },
             Self::CsEnter { id } => Event::CsEnter { id },
             Self::CsExit => Event::CsExit,
+            Self::Compacts(record) => Event::Compacts(record),
         }
     }
 }

@@ -7,7 +7,7 @@ use caravan_ssme::{Discard, Params, ProcessorId, Token, Variant, route};
 use crate::discovery::Discovery;
 use crate::history::Event;
 use crate::wire::{self, Frame};
-use crate::{Config, Effect, HostId};
+use crate::{Config, Effect, HostId, Ssme};
 
 /// The tokens that this host has passed on and still answers for.
 #[derive(Clone, Debug)]
@@ -33,12 +33,12 @@ struct Hop {
 }
 
 impl Hops {
-    pub(crate) fn new(holder: ProcessorId, config: &Config) -> Self {
+    pub(crate) fn new(holder: ProcessorId, config: &Config, ssme: &Ssme) -> Self {
         let mut processors = vec![None; config.hosts.into()];
-        for (id, host) in (0..).map(ProcessorId).zip(&config.members) {
+        for (id, host) in (0..).map(ProcessorId).zip(&ssme.members) {
             processors[host.index()] = Some(id);
         }
-        let (params, hosts) = (config.ssme.clone(), config.members.clone());
+        let (params, hosts) = (ssme.params.clone(), ssme.members.clone());
         Self { holder, params, hosts, processors, ack_timeout: config.timing.ack, next_seq: 0, pending: Vec::new() }
     }
 

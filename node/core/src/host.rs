@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use caravan_promotion::api::{Client, Reply, Request};
+use caravan_promotion::{self as promotion, Batch};
 use caravan_ssme::Discard;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -10,7 +12,7 @@ use crate::discovery::Discovery;
 use crate::history::Event;
 use crate::mutex::Mutex;
 use crate::wire::{Beacon, Frame};
-use crate::{Config, HostId};
+use crate::{Compacts, Config, HostId};
 
 #[derive(Clone, Debug)]
 pub enum Input<'a> {
@@ -28,6 +30,10 @@ pub enum Input<'a> {
     Release,
     /// An application still has the lock from the host's last life. Only as the first input; a release follows.
     Occupied,
+    /// From an application, about compacts. Only for a host that has them.
+    Request(Client, Request),
+    /// The last [`Effect::Write`] is on disk.
+    Written,
     /// A transient fault: every variable of ssME takes an arbitrary value, and garbage tokens arrive.
     Corrupt,
     /// The last input: the host leaves its critical section and passes nothing on.
@@ -35,7 +41,7 @@ pub enum Input<'a> {
 }
 
 /// What a driver must do. Records are to be written before any effect that follows them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     Record(Event<HostId>),
     Broadcast(Beacon),
@@ -47,9 +53,12 @@ pub enum Effect {
     Send(HostId, Frame),
     /// Give the lock to one waiting application, and answer with [`Input::Release`].
     Grant,
+    Reply(Client, Reply),
+    /// Write all of it or none, and then answer with [`Input::Written`]. If that fails, the host must stop.
+    Write(Batch),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Host {
     id: HostId,
     hosts: u16,
@@ -59,11 +68,18 @@ pub struct Host {
     discovery: Discovery,
     /// `None` if the host is no member of ssME.
     mutex: Option<Mutex>,
+    compacts: Option<Compacts>,
 }
 
 impl Host {
     /// Starts one life of a host. `seed` must differ between hosts, and between lives.
-    pub fn boot(id: HostId, config: &Config, now: Duration, seed: u64) -> (Self, Vec<Effect>) {
+    pub fn boot(
+        id: HostId,
+        config: &Config,
+        compacts: Option<Compacts>,
+        now: Duration,
+        seed: u64,
+    ) -> (Self, Vec<Effect>) {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let host = Self {
             id,
@@ -72,6 +88,7 @@ impl Host {
             next_beacon: now + config.timing.beacon.mul_f64(rng.random()),
             discovery: Discovery::new(id, config.timing),
             mutex: Mutex::new(id, config, now, rng.random()),
+            compacts,
             rng,
         };
         let boot = Event::Boot { id: host.mutex.as_ref().map_or(0, Mutex::tid) };
@@ -80,38 +97,72 @@ impl Host {
 
     /// When to pass in [`Input::Timer`]. Any input may move it.
     pub fn deadline(&self) -> Duration {
-        self.mutex.as_ref().and_then(Mutex::deadline).map_or(self.next_beacon, |other| other.min(self.next_beacon))
+        let others =
+            [self.mutex.as_ref().and_then(Mutex::deadline), self.compacts.as_ref().and_then(Compacts::deadline)];
+        others.into_iter().flatten().fold(self.next_beacon, Duration::min)
     }
 
     pub fn handle(&mut self, now: Duration, input: Input<'_>) -> Vec<Effect> {
         let mut effects = Vec::new();
+        if self.is_silent() && matches!(input, Input::Beacon(_) | Input::Frame(..)) {
+            return effects;
+        }
         self.discover(now, &input, &mut effects);
-        let stopping = matches!(input, Input::Stop);
-        if let Some(mutex) = &mut self.mutex {
-            match input {
-                Input::Timer => mutex.handle_timer(now, &mut effects),
-                Input::Frame(_, Frame::Ack { seq }) => mutex.handle_ack(seq),
-                // Left unacknowledged: the sender's own deadline is a little later, and it may yet find another way.
-                Input::Frame(_, Frame::Token { expires: Some(at), token, .. }) if now > Duration::from_micros(at) => {
-                    effects.push(Effect::Record(Event::TokenDiscarded { reason: Discard::Expired, token: token.tag }));
-                }
-                Input::Frame(peer, Frame::Token { seq, token, .. }) => {
-                    effects.push(Effect::Send(peer, Frame::Ack { seq }));
-                    mutex.handle_token(now, *token, &mut effects);
-                }
-                Input::Want(wanted) => mutex.handle_want(wanted),
-                Input::Release => mutex.handle_release(),
-                Input::Occupied => mutex.handle_occupied(now, &mut effects),
-                Input::Corrupt => mutex.corrupt(now, &mut self.rng, &mut effects),
-                Input::Stop => mutex.abandon(&mut effects),
-                Input::Beacon(_) | Input::Connected(_) | Input::Closed(_) => {}
+        if let Some(compacts) = &mut self.compacts {
+            compacts.follow_neighbours(now, 0, &mut effects);
+        }
+        match (input, &mut self.compacts) {
+            (Input::Stop, _) => {
+                self.mutex.iter_mut().for_each(|mutex| mutex.abandon(&mut effects));
+                effects.push(Effect::Record(Event::Stop));
+                return effects;
             }
-            if !stopping {
-                mutex.advance(now, &mut self.discovery, &mut effects);
+            (Input::Frame(peer, Frame::Compact(message)), Some(compacts)) => {
+                compacts.handle_message(now, peer, *message, &mut effects);
+            }
+            (Input::Request(client, request), Some(compacts)) => {
+                compacts.handle(now, promotion::Input::Request(client, request), &mut effects);
+            }
+            (Input::Written, Some(compacts)) => compacts.handle(now, promotion::Input::Written, &mut effects),
+            (input, compacts) => {
+                if let (Input::Timer, Some(compacts)) = (&input, compacts) {
+                    compacts.handle_timer(now, &mut effects);
+                }
+                self.handle_ssme(now, input, &mut effects);
             }
         }
-        effects.extend(stopping.then_some(Effect::Record(Event::Stop)));
+        if let Some(compacts) = self.compacts.as_mut().filter(|compacts| !compacts.is_radio_on()) {
+            let known = effects.len();
+            self.discovery.forget_all(&mut effects);
+            compacts.follow_neighbours(now, known, &mut effects);
+        }
+        self.mutex.iter_mut().for_each(|mutex| mutex.advance(now, &mut self.discovery, &mut effects));
         effects
+    }
+
+    fn is_silent(&self) -> bool {
+        self.compacts.as_ref().is_some_and(|compacts| !compacts.is_radio_on())
+    }
+
+    fn handle_ssme(&mut self, now: Duration, input: Input<'_>, effects: &mut Vec<Effect>) {
+        let Some(mutex) = &mut self.mutex else { return };
+        match input {
+            Input::Timer => mutex.handle_timer(now, effects),
+            Input::Frame(_, Frame::Ack { seq }) => mutex.handle_ack(seq),
+            // Left unacknowledged: the sender's own deadline is a little later, and it may yet find another way.
+            Input::Frame(_, Frame::Token { expires: Some(at), token, .. }) if now > Duration::from_micros(at) => {
+                effects.push(Effect::Record(Event::TokenDiscarded { reason: Discard::Expired, token: token.tag }));
+            }
+            Input::Frame(peer, Frame::Token { seq, token, .. }) => {
+                effects.push(Effect::Send(peer, Frame::Ack { seq }));
+                mutex.handle_token(now, *token, effects);
+            }
+            Input::Want(wanted) => mutex.handle_want(wanted),
+            Input::Release => mutex.handle_release(),
+            Input::Occupied => mutex.handle_occupied(now, effects),
+            Input::Corrupt => mutex.corrupt(now, &mut self.rng, effects),
+            _ => {}
+        }
     }
 
     fn discover(&mut self, now: Duration, input: &Input<'_>, effects: &mut Vec<Effect>) {
@@ -119,7 +170,9 @@ impl Host {
             Input::Timer if self.next_beacon <= now => {
                 // The spread keeps hosts from falling into step.
                 self.next_beacon = now + self.beacon.mul_f64(self.rng.random_range(0.9..1.1));
-                self.discovery.tick(now, effects);
+                if !self.is_silent() {
+                    self.discovery.tick(now, effects);
+                }
             }
             Input::Beacon(beacon) if beacon.from != self.id && beacon.from.0 < self.hosts => {
                 self.discovery.handle_beacon(now, beacon, effects);

@@ -31,11 +31,12 @@ struct Section {
 impl Mutex {
     /// `None` if the host is no member.
     pub(crate) fn new(host: HostId, config: &Config, now: Duration, entropy: u64) -> Option<Self> {
-        let id = ProcessorId(config.members.iter().position(|&member| member == host)? as u16);
+        let ssme = config.ssme.as_ref()?;
+        let id = ProcessorId(ssme.members.iter().position(|&member| member == host)? as u16);
         Some(Self {
-            processor: Processor::new(id, config.ssme.clone(), now, entropy),
-            hops: Hops::new(id, config),
-            hold: config.hold,
+            processor: Processor::new(id, ssme.params.clone(), now, entropy),
+            hops: Hops::new(id, config, ssme),
+            hold: ssme.hold,
             wanted: false,
             section: None,
         })

@@ -1,6 +1,7 @@
 //! What hosts say to each other, in postcard encoding. The order of fields and variants is the format: a change here
 //! needs a new [`PROTOCOL`] and the same change in the Wireshark dissector.
 
+use caravan_promotion::message::Message;
 use caravan_ssme::Token;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -44,6 +45,7 @@ pub enum Frame {
     Ack {
         seq: u32,
     },
+    Compact(Box<Message>),
 }
 
 #[derive(Debug, thiserror::Error)]

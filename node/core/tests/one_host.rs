@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use caravan_core::history::Event;
 use caravan_core::wire::{self, Beacon, Frame, Heard};
-use caravan_core::{Config, Effect, Host, HostId, Input, Timing};
+use caravan_core::{Config, Effect, Host, HostId, Input, Ssme, Timing};
 use caravan_ssme::{Discard, Params, Path, ProcessorId, Routing, Token, Variant};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -27,23 +27,25 @@ impl Rig {
         let config = Config {
             hosts: 4,
             timing: Timing { beacon: ms(100), expiry: ms(400), ack: ms(50) },
-            members: HostId::all(4).collect(),
-            ssme: Params {
-                variant: Variant::Paper,
-                routing: Routing::Lrv,
-                path: Path::Paper,
-                n: 4,
-                rl_est: 16,
-                d,
-                g: 10.0,
-                warmup: timeout,
-                timeout,
-                max_timeout: timeout,
-                guard: true,
-            },
-            hold: ms(5),
+            ssme: Some(Ssme {
+                members: HostId::all(4).collect(),
+                params: Params {
+                    variant: Variant::Paper,
+                    routing: Routing::Lrv,
+                    path: Path::Paper,
+                    n: 4,
+                    rl_est: 16,
+                    d,
+                    g: 10.0,
+                    warmup: timeout,
+                    timeout,
+                    max_timeout: timeout,
+                    guard: true,
+                },
+                hold: ms(5),
+            }),
         };
-        Self { host: Host::boot(HostId(1), &config, ms(0), 1).0, now: ms(0) }
+        Self { host: Host::boot(HostId(1), &config, None, ms(0), 1).0, now: ms(0) }
     }
 
     fn with_neighbours(peers: &[u16]) -> Self {

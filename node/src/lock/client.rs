@@ -17,10 +17,9 @@ use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Gate, Reply, Request, SOCKET_VARIABLE, line};
-
-/// How often to try a node that is down, and to look for processes that are not this one's children.
-const RETRY: Duration = Duration::from_millis(50);
+use super::{Gate, Reply, Request};
+use crate::cli::parse_time;
+use crate::socket::{RETRY, SOCKET_VARIABLE, is_restarting, line};
 
 #[derive(Args)]
 pub(crate) struct Client {
@@ -36,10 +35,6 @@ pub(crate) struct Client {
     /// The program and its arguments. Its exit status becomes this command's
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
-}
-
-fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
-    humantime::parse_duration(text).or_else(|error| humantime::parse_duration(&format!("{text}s")).map_err(|_| error))
 }
 
 impl Client {
@@ -73,18 +68,15 @@ impl Client {
 
     /// Asks until it has the lock, again whenever the node restarts, and returns how long it may keep it.
     async fn acquire(&self, group: Pid) -> Result<(UnixStream, Duration)> {
-        use io::ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, UnexpectedEof, WouldBlock};
         loop {
             match self.ask(group).await {
                 Ok((stream, Reply::Granted { limit_s })) => return Ok((stream, Duration::try_from_secs_f64(limit_s)?)),
                 Ok((_, Reply::Error { reason })) => bail!("the node refused: {reason}"),
                 Ok((_, other)) => bail!("the node answered out of turn: {other:?}"),
-                Err(error) => match error.kind() {
-                    BrokenPipe | ConnectionRefused | ConnectionReset | UnexpectedEof | WouldBlock => sleep(RETRY).await,
-                    _ => {
-                        return Err(error).with_context(|| format!("cannot reach a node at {}", self.socket.display()));
-                    }
-                },
+                Err(error) if is_restarting(&error) => sleep(RETRY).await,
+                Err(error) => {
+                    return Err(error).with_context(|| format!("cannot reach a node at {}", self.socket.display()));
+                }
             }
         }
     }
@@ -118,6 +110,7 @@ async fn supervise(group: Pid, limit: Duration, start: impl FnOnce() -> io::Resu
         }
         let passed_on = tokio::select! {
             _ = children.recv() => continue,
+            // Nothing announces the end of a process that is not a child.
             () = sleep(RETRY) => continue,
             _ = interrupt.recv() => Signal::SIGINT,
             _ = terminate.recv() => Signal::SIGTERM,

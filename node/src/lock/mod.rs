@@ -10,12 +10,9 @@ pub(crate) use gate::Gate;
 use serde::{Deserialize, Serialize};
 pub(crate) use server::Server;
 
-/// The environment variable that names a host's socket.
-pub const SOCKET_VARIABLE: &str = "CARAVAN_SOCKET";
-
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
-enum Request {
+pub(crate) enum Request {
     /// With a process group, the lock is not passed on until the whole group is gone.
     Lock { group: Option<i32> },
     /// Give the lock up, or stop waiting for it. Closing the connection does the same.
@@ -34,8 +31,4 @@ enum Reply {
     Error {
         reason: String,
     },
-}
-
-fn line(message: &impl Serialize) -> String {
-    serde_json::to_string(message).expect("messages are plain data") + "\n"
 }

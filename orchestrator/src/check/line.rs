@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use caravan_core::HostId;
 use serde::Deserialize;
 
+use super::compacts::Deed;
 use crate::folder::NetworkEvent;
 use crate::hosts::Hosts;
 use crate::link::Pair;
@@ -25,6 +26,7 @@ pub(super) enum Author {
 
 pub(super) enum Meaning {
     Host(HostId, Act),
+    Compacts(HostId, Deed),
     Link { pair: Pair, state: LinkState, planned: f64 },
     Fault { host: HostId, fault: Fault, planned: f64 },
     Network(NetworkEvent),
@@ -49,7 +51,6 @@ pub(super) enum Act {
     Token(Token, Step),
     Neighbour { up: bool },
     Stop,
-    Other,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,10 +79,11 @@ struct Fields<'a> {
     t: f64,
     event: &'a str,
     #[serde(borrow)]
-    host: Option<Name<'a>>,
+    host: Option<Text<'a>>,
     life: Option<u32>,
     n: Option<u64>,
-    reason: Option<&'a str>,
+    #[serde(borrow)]
+    reason: Option<Text<'a>>,
     #[serde(default)]
     id: u64,
     #[serde(default)]
@@ -94,7 +96,7 @@ struct Fields<'a> {
 }
 
 #[derive(Deserialize)]
-struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Line {
     pub(super) fn parse(bytes: &[u8], hosts: &Hosts) -> Result<Self, String> {
@@ -118,7 +120,9 @@ impl Line {
             "token_sent" => act(Act::Token(token, Step::Sent { bytes }))?,
             "token_created" => act(Act::Token(token, Step::Created))?,
             "token_forged" => act(Act::Token(token, Step::Forged))?,
-            "token_discarded" if fields.reason == Some("exhausted") => act(Act::Token(token, Step::Exhausted))?,
+            "token_discarded" if fields.reason.is_some_and(|reason| reason.0 == "exhausted") => {
+                act(Act::Token(token, Step::Exhausted))?
+            }
             "token_discarded" => act(Act::Token(token, Step::Discarded))?,
             "phase" => act(Act::EndPhase(id))?,
             "neighbour_up" => act(Act::Neighbour { up: true })?,
@@ -131,7 +135,9 @@ impl Line {
             "pause" => fault(Fault::Pause)?,
             "resume" => fault(Fault::Resume)?,
             "corrupt" => fault(Fault::Corrupt)?,
-            _ if author != Author::Network => act(Act::Other)?,
+            _ if author != Author::Network => {
+                Meaning::Compacts(named?, serde_json::from_str(text).map_err(|error| error.to_string())?)
+            }
             _ => match serde_json::from_str(text).map_err(|error| error.to_string())? {
                 NetworkEvent::LinkUp { a, b, .. } => link(&a, &b, LinkState::Up)?,
                 NetworkEvent::LinkDown { a, b, .. } => link(&a, &b, LinkState::Down)?,

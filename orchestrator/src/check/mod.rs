@@ -1,6 +1,7 @@
 //! Judges a run from its folder alone. Nothing here shares logic with the protocols that it judges.
 
 mod commands;
+mod compacts;
 mod integrity;
 mod line;
 mod links;
@@ -11,6 +12,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 
 use commands::Commands;
+use compacts::Compacts;
 use integrity::Integrity;
 use line::{Line, LinkState, Meaning};
 use links::Links;
@@ -36,7 +38,7 @@ pub fn check(folder: &Folder) -> Result<Summary, Error> {
         judge.read(&line);
         line.clear();
     }
-    Ok(judge.conclude())
+    Ok(judge.conclude(folder))
 }
 
 /// Also makes sure of what the checkers take for granted about them.
@@ -44,7 +46,9 @@ fn hosts_of(manifest: &Manifest) -> Result<Hosts, String> {
     let mut hosts = Hosts::default();
     manifest.hosts.iter().try_for_each(|name| hosts.add(name).map(drop)).map_err(|error| error.to_string())?;
     let members = manifest.members();
-    members.iter().try_for_each(|name| hosts.find(name).map(drop)).map_err(|error| error.to_string())?;
+    let tiers =
+        manifest.compacts.iter().flat_map(|info| info.mobiles.iter().chain(&info.stations).chain([&info.server]));
+    members.iter().chain(tiers).try_for_each(|name| hosts.find(name).map(drop)).map_err(|error| error.to_string())?;
     if members.is_empty() { Err("it lists no hosts".into()) } else { Ok(hosts) }
 }
 
@@ -62,6 +66,7 @@ pub(crate) struct Judge<'a> {
     integrity: Integrity,
     links: Links,
     ssme: Option<Ssme<'a>>,
+    compacts: Option<Compacts<'a>>,
     commands: Commands,
     findings: Vec<Finding>,
     /// The time of the run's end, or else of the last record.
@@ -80,6 +85,7 @@ impl<'a> Judge<'a> {
             integrity: Integrity::default(),
             ssme: manifest.ssme.as_ref().map(|info| Ssme::new(info, hosts, members.clone())),
             links: Links::new(hosts.count(), members),
+            compacts: manifest.compacts.as_ref().map(|info| Compacts::new(info, hosts)),
             commands: Commands::default(),
             findings: Vec::new(),
             end: 0.0,
@@ -118,7 +124,13 @@ impl<'a> Judge<'a> {
             Meaning::Host(host, act) => {
                 self.ssme.iter_mut().for_each(|ssme| ssme.observe_act(t, host, act, &self.links))
             }
+            Meaning::Compacts(host, deed) => {
+                if let Some(compacts) = &mut self.compacts {
+                    compacts.observe(t, host, deed);
+                }
+            }
             Meaning::Link { pair, state, planned } => {
+                self.compacts.iter_mut().for_each(|compacts| compacts.reach.observe_link(t, pair, state));
                 self.links.observe_link(t, pair, state, planned);
                 for ssme in self.ssme.iter_mut() {
                     ssme.observe_network(t, &self.links);
@@ -129,6 +141,7 @@ impl<'a> Judge<'a> {
             }
             Meaning::Fault { host, fault, planned } => {
                 self.links.observe_fault(t, host, fault);
+                self.compacts.iter_mut().for_each(|compacts| compacts.reach.observe_fault(t, host, fault));
                 self.ssme.iter_mut().for_each(|ssme| ssme.observe_fault(t, host, fault, planned, &self.links));
             }
             Meaning::Network(event) => self.observe_network(t, event),
@@ -153,10 +166,12 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn conclude(mut self) -> Summary {
+    fn conclude(mut self, folder: &Folder) -> Summary {
         let (manifest, hosts, findings) = (self.manifest, self.hosts, &mut self.findings);
         let ending = self.ending.unwrap_or(Ending::Broken);
-        let holes = self.integrity.conclude(hosts, manifest.ssme.is_some(), self.closed.is_some(), findings);
+        let has_nodes = manifest.ssme.is_some() || manifest.compacts.is_some();
+        let holes = self.integrity.conclude(hosts, has_nodes, self.closed.is_some(), findings);
+        let compacts = self.compacts.map(|compacts| compacts.conclude(self.end, folder, holes.is_empty(), findings));
         let ssme = self.ssme.map(|ssme| ssme.conclude(self.end, &self.links, &holes, findings));
         let commands = self.commands.conclude(&manifest.commands, ending, findings);
         let (medium_dropped, capture) = self.closed.unwrap_or_default();
@@ -175,6 +190,7 @@ impl<'a> Judge<'a> {
             ending,
             links: self.links.figures(self.end),
             ssme,
+            compacts,
             commands,
             capture,
         }

@@ -1,5 +1,7 @@
 //! summary.json: the verdict, and the figures behind it.
 
+use std::collections::BTreeMap;
+
 use caravan_ssme::{Path, Routing, Variant};
 use serde::Serialize;
 
@@ -56,6 +58,8 @@ pub struct Summary {
     pub links: LinkFigures,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ssme: Option<SsmeFigures>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compacts: Option<CompactsFigures>,
     pub commands: Vec<CommandOutcome>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub capture: Option<CaptureCounts>,
@@ -165,6 +169,29 @@ pub struct HostService {
     pub entries: u64,
     /// The longest time outside the critical section, the run's start and end included.
     pub longest_wait_s: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct CompactsFigures {
+    /// The transactions that asked to commit.
+    pub attempts: u64,
+    /// Those that are final or confirmed, and how many of them waited for no message.
+    pub commits: u64,
+    pub local_commits: u64,
+    /// How many of the attempts one database would commit, if every host could always reach it.
+    pub oracle_commits: u64,
+    pub confirmed: u64,
+    pub redone: u64,
+    pub refused: u64,
+    /// Commits that the database has yet to get, or whose hosts have yet to hear that they are settled.
+    pub pending: u64,
+    /// Between mobile hosts and stations.
+    pub messages: u64,
+    pub hand_offs: u64,
+    pub violations: u64,
+    pub lost_commits: u64,
+    /// The database at the end.
+    pub items: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -4,13 +4,14 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use caravan_core::Ssme;
 use caravan_ssme::Variant;
 use clap::Args;
 
 use super::Input;
 use crate::link::Change;
 use crate::report::{row, strategy};
-use crate::scenario::{Scenario, Time};
+use crate::scenario::{Scenario, Tiers, Time};
 use crate::text::{self, count};
 use crate::timeline::{Survey, Timeline};
 
@@ -77,49 +78,41 @@ fn describe(out: &mut dyn Write, scenario: &Scenario, timeline: &Timeline) -> io
     if survey.faults > 0 {
         rows.push(("faults", survey.faults.to_string()));
     }
-    if let Some(config) = scenario.protocols.as_ref().map(|protocols| &protocols.config) {
-        let (params, timing) = (&config.ssme, config.timing);
-        let [hold, d, timeout, warmup] = [config.hold, params.d, params.timeout, params.warmup].map(Time);
+    if let Some(timing) = scenario.protocols.as_ref().map(|protocols| protocols.config.timing) {
         let [beacon, expiry, ack] = [timing.beacon, timing.expiry, timing.ack].map(Time);
-        rows.extend([
-            (
-                "ssME",
-                format!(
-                    "{}; p0 is {}",
-                    strategy(params.variant, params.routing, params.path),
-                    hosts.name(config.members[0])
-                ),
-            ),
-            (
-                "",
-                format!(
-                    "N {}, RL_est {}, Max_ts {}, d {d}, g {}/s",
-                    params.n,
-                    params.rl_est,
-                    params.max_ts(),
-                    params.g
-                ),
-            ),
-            (
-                "",
-                format!("hold {hold}, timeout {timeout}, warmup {warmup}; beacon {beacon}, expiry {expiry}, ack {ack}"),
-            ),
-        ]);
-        if params.variant == Variant::Paper {
-            rows.push((
-                "",
-                format!(
-                    "Max_tid {}; converges within {:.0} s (Theorem 9)",
-                    params.max_tid(),
-                    params.convergence_bound()
-                ),
-            ));
-        }
+        rows.push(("nodes", format!("beacon {beacon}, expiry {expiry}, ack {ack}")));
     }
+    rows.extend(scenario.ssme().into_iter().flat_map(|ssme| ssme_rows(ssme, hosts.name(ssme.members[0]))));
+    rows.extend(scenario.tiers().into_iter().flat_map(compacts_rows));
     if !scenario.commands.is_empty() {
         rows.push(("commands", scenario.commands.len().to_string()));
     }
     rows.into_iter().try_for_each(|(label, text)| writeln!(out, "{}", row(label, text)))
+}
+
+fn ssme_rows(Ssme { params, hold, .. }: &Ssme, p0: &str) -> Vec<(&'static str, String)> {
+    let [hold, d, timeout, warmup] = [*hold, params.d, params.timeout, params.warmup].map(Time);
+    let mut rows = vec![
+        ("ssME", format!("{}; p0 is {p0}", strategy(params.variant, params.routing, params.path))),
+        ("", format!("N {}, RL_est {}, Max_ts {}, d {d}, g {}/s", params.n, params.rl_est, params.max_ts(), params.g)),
+        ("", format!("hold {hold}, timeout {timeout}, warmup {warmup}")),
+    ];
+    if params.variant == Variant::Paper {
+        let (max_tid, bound) = (params.max_tid(), params.convergence_bound());
+        rows.push(("", format!("Max_tid {max_tid}; converges within {bound:.0} s (Theorem 9)")));
+    }
+    rows
+}
+
+fn compacts_rows(Tiers { config, scripts }: &Tiers) -> [(&'static str, String); 3] {
+    let (stations, mobiles) = (count(config.stations.len(), "station"), count(config.mobiles.len(), "mobile host"));
+    let items = config.items.iter().map(|(name, item)| format!("{name} ({})", item.kind().name()));
+    let requests = count(scripts.values().map(|script| script.len()).sum::<usize>(), "request");
+    [
+        ("compacts", format!("server {}, {stations}, {mobiles}; retry {}", config.server, Time(config.retry))),
+        ("items", text::list(items)),
+        ("script", requests),
+    ]
 }
 
 /// The worst of each quality, over all links at all times.

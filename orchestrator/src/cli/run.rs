@@ -33,8 +33,8 @@ impl Run {
         let waits = timeline.entries.iter().any(|entry| entry.action == Action::AwaitConvergence);
         ensure!(!waits, "{file}: events: only `caravan sim` can `wait`; a real run keeps to its clock");
         ensure!(
-            disorder.duplicate + disorder.reorder == 0.0,
-            "{file}: sim: only `caravan sim` can duplicate and reorder; `--set sim=` leaves that out"
+            disorder.duplicate + disorder.reorder + disorder.drift == 0.0,
+            "{file}: sim: only `caravan sim` can duplicate, reorder and drift; `--set sim=` leaves that out"
         );
         self.output.require_vacant()?;
 

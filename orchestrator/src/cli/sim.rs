@@ -25,7 +25,7 @@ impl Sim {
         let (scenario, timeline) = self.input.load()?;
         let Some(protocols) = &scenario.protocols else {
             bail!(
-                "{}: there is nothing to simulate without `ssme`; commands need `caravan run`",
+                "{}: there is nothing to simulate without `ssme` or `compacts`; commands need `caravan run`",
                 self.input.file.display()
             );
         };

@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-pub use records::{CaptureCounts, CommandInfo, Ending, Exit, Manifest, NetworkEvent, SsmeInfo};
+pub use records::{CaptureCounts, CommandInfo, CompactsInfo, Ending, Exit, Manifest, NetworkEvent, SsmeInfo};
 use serde::{Deserialize, Serialize};
 
 use crate::scenario::Scenario;
@@ -26,6 +26,8 @@ pub enum Error {
     NotARun(PathBuf),
     #[error("{} has format {format}, and this version of Caravan reads up to {FORMAT}", path.display())]
     TooNew { path: PathBuf, format: u32 },
+    #[error(transparent)]
+    Store(#[from] caravan_node::store::Error),
 }
 
 pub(crate) fn at<E: Into<io::Error>>(path: &Path) -> impl Fn(E) -> Error {
@@ -140,6 +142,10 @@ impl Folder {
 
     pub fn history(&self, host: &str, life: u32) -> PathBuf {
         self.host(host).join(format!("history-{life}.jsonl"))
+    }
+
+    pub fn store(&self, host: &str) -> PathBuf {
+        self.host(host).join("store.sqlite")
     }
 
     pub fn log(&self, host: &str) -> PathBuf {

@@ -1,9 +1,12 @@
 //! What whoever runs the network writes into the run folder. The hosts' own records are `caravan_core::history`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
+use caravan_core::Ssme;
 use caravan_core::history::seconds;
+use caravan_promotion::{Item, Kind};
 use caravan_ssme::{Path, Routing, Variant};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +28,7 @@ pub struct Manifest {
     pub duration_s: f64,
     pub hosts: Vec<String>,
     pub ssme: Option<SsmeInfo>,
+    pub compacts: Option<CompactsInfo>,
     pub commands: Vec<CommandInfo>,
 }
 
@@ -46,6 +50,22 @@ pub struct SsmeInfo {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CompactsInfo {
+    pub server: String,
+    pub stations: BTreeSet<String>,
+    pub mobiles: BTreeSet<String>,
+    pub items: BTreeMap<String, ItemInfo>,
+    pub retry_s: f64,
+}
+
+/// As it starts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ItemInfo {
+    pub kind: Kind,
+    pub value: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CommandInfo {
     pub command: usize,
     pub host: String,
@@ -60,18 +80,26 @@ impl Manifest {
     }
 
     pub fn new(scenario: &Scenario, medium: &str, medium_reason: &str, setup: Duration) -> Self {
-        let ssme = scenario.protocols.as_ref().map(|protocols| &protocols.config).map(|config| SsmeInfo {
-            variant: config.ssme.variant,
-            routing: config.ssme.routing,
-            path: config.ssme.path,
-            members: config.members.iter().map(|&host| scenario.hosts.name(host).to_owned()).collect(),
-            warmup_s: seconds(config.ssme.warmup),
-            d_s: seconds(config.ssme.d),
-            bound_s: config.ssme.convergence_bound(),
-            hold_s: seconds(config.hold),
-            rl_est: config.ssme.rl_est,
-            max_ts: config.ssme.max_ts(),
-            max_tid: config.ssme.max_tid(),
+        let ssme = scenario.ssme().map(|Ssme { members, params, hold }| SsmeInfo {
+            variant: params.variant,
+            routing: params.routing,
+            path: params.path,
+            members: members.iter().map(|&host| scenario.hosts.name(host).to_owned()).collect(),
+            warmup_s: seconds(params.warmup),
+            d_s: seconds(params.d),
+            bound_s: params.convergence_bound(),
+            hold_s: seconds(*hold),
+            rl_est: params.rl_est,
+            max_ts: params.max_ts(),
+            max_tid: params.max_tid(),
+        });
+        let item = |(name, item): (&String, &Item)| (name.clone(), ItemInfo { kind: item.kind(), value: item.value() });
+        let compacts = scenario.tiers().map(|tiers| &tiers.config).map(|config| CompactsInfo {
+            server: config.server.clone(),
+            stations: config.stations.clone(),
+            mobiles: config.mobiles.clone(),
+            items: config.items.iter().map(item).collect(),
+            retry_s: seconds(config.retry),
         });
         let commands = scenario.commands.iter().map(|command| CommandInfo {
             command: command.number,
@@ -88,6 +116,7 @@ impl Manifest {
             duration_s: seconds(scenario.duration),
             hosts: scenario.hosts.names().to_vec(),
             ssme,
+            compacts,
             commands: commands.collect(),
         }
     }
@@ -100,7 +129,7 @@ pub enum NetworkEvent {
     /// Time 0 on the clocks that captures and other programs use.
     Start {
         unix_s: f64,
-        monotonic_s: f64,
+        boottime_s: f64,
     },
     LinkUp {
         a: String,

@@ -3,9 +3,9 @@
 use std::fmt::{self, Display, Formatter};
 
 use caravan_ssme::{Path, Routing, Variant};
-use console::{Alignment, measure_text_width, pad_str, style};
+use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
 
-use crate::check::{Recovery, Span, SsmeFigures, Summary, Verdict};
+use crate::check::{CompactsFigures, Recovery, Span, SsmeFigures, Summary, Verdict};
 use crate::folder::{Ending, Exit, Folder};
 use crate::text::{self, count};
 
@@ -104,6 +104,7 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
         rows.extend(ssme_figures(ssme, links.connected_s / summary.duration_s.max(f64::MIN_POSITIVE)));
         rows.extend(fault_figures(ssme));
     }
+    rows.extend(summary.compacts.iter().flat_map(compacts_figures));
     if !summary.commands.is_empty() {
         let succeeded = summary.commands.iter().filter(|command| command.exit == Some(Exit::Status(0))).count();
         let running = summary.commands.iter().filter(|command| command.started && command.exit.is_none()).count();
@@ -145,6 +146,31 @@ fn ssme_figures(ssme: &SsmeFigures, connected: f64) -> Vec<(&'static str, String
         rows.push(("rounds", format!("{lengths}: {not}LRV-friendly for RL_est = {}", traffic.rl_est)));
     }
     rows
+}
+
+fn compacts_figures(figures: &CompactsFigures) -> [(&'static str, String); 4] {
+    let CompactsFigures { attempts, commits, local_commits, oracle_commits, refused, redone, pending, .. } = *figures;
+    let rest =
+        [(refused, "refused"), (redone, "to be redone"), (pending, "pending")].map(|(number, what)| note(number, what));
+    // Values are users' text, which is not to steer the terminal.
+    let item = |(name, value): (&String, &String)| {
+        format!("{name} = {}", truncate_str(&value.escape_debug().to_string(), 24, "…"))
+    };
+    [
+        (
+            "commits",
+            format!(
+                "{commits} of {attempts}, {local_commits} with no message (an oracle: {oracle_commits}){}",
+                rest.concat()
+            ),
+        ),
+        ("messages", format!("{} by radio; {}", figures.messages, count(figures.hand_offs, "hand-off"))),
+        ("database", text::list(figures.items.iter().map(item))),
+        (
+            "integrity",
+            format!("{}, {}", count(figures.violations, "violation"), count(figures.lost_commits, "lost commit")),
+        ),
+    ]
 }
 
 fn fault_figures(ssme: &SsmeFigures) -> Vec<(&'static str, String)> {

@@ -10,7 +10,7 @@ use super::links::{amended, pair};
 use super::problem::{Place, Problem};
 use crate::hosts::Hosts;
 use crate::link::{Pair, Shape};
-use crate::timeline::{Fault, Storm, Ways};
+use crate::timeline::{Blow, Fault, Storm, Ways};
 
 const MOST_BLOWS: f64 = 1e6;
 
@@ -50,11 +50,16 @@ pub(super) fn resolve(
     let resolve = |(index, written): (usize, &file::Event)| {
         let place = Place::of("events").at(index);
         let event = resolver.event(written, &place)?;
-        let needs_nodes = match &event {
-            Event::Storm(storm) => storm.of.iter().any(|blow| blow.fault().is_some()),
-            event => matches!(event, Event::Fault(..) | Event::Wait),
+        let (needs_nodes, needs_ssme) = match &event {
+            Event::Storm(Storm { of, .. }) => {
+                (of.iter().any(|blow| blow.fault().is_some()), of.contains(&Blow::Corrupt))
+            }
+            Event::Fault(fault, _) => (true, *fault == Fault::Corrupt),
+            event => (false, *event == Event::Wait),
         };
-        place.require(file.ssme.is_some() || !needs_nodes, "this acts on nodes, and none starts without `ssme`")?;
+        let has_nodes = file.ssme.is_some() || file.compacts.is_some();
+        place.require(has_nodes || !needs_nodes, "this acts on nodes, and none starts without `ssme` or `compacts`")?;
+        place.require(file.ssme.is_some() || !needs_ssme, "this acts on ssME, and the scenario has no `ssme`")?;
         place.require(file.mobility.is_some() || written.mobility.is_none(), "the scenario has no `mobility`")?;
         Ok((written.at.0, event))
     };

@@ -7,6 +7,7 @@ use caravan_ssme::{Path, Routing, Variant};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 
+use super::compacts::Compacts;
 use super::units::{Bytes, Metres, Percent, Rate, Speed, Time};
 use crate::timeline::Blow;
 
@@ -24,6 +25,7 @@ pub(super) struct File {
     pub(super) events: Vec<Event>,
     #[serde(deserialize_with = "present")]
     pub(super) ssme: Option<Ssme>,
+    pub(super) compacts: Option<Compacts>,
     pub(super) node: Option<Node>,
     pub(super) commands: Vec<Command>,
     pub(super) workdir: Option<PathBuf>,
@@ -56,6 +58,10 @@ pub(super) enum Hosts {
 /// A host's name, which YAML may have read as a number.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(super) struct Name(pub(super) String);
+
+/// An item's value, which YAML may have read as a whole number.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Text(pub(super) String);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "keys such as `range` and `delay`")]
@@ -215,16 +221,19 @@ pub(super) struct Storm {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "`duplicate`, `reorder` or `late`")]
+#[serde(default, deny_unknown_fields, expecting = "keys such as `duplicate` and `drift`")]
 pub(super) struct Sim {
     pub(super) duplicate: Percent,
     pub(super) reorder: Percent,
     pub(super) late: Time,
+    pub(super) drift: Percent,
+    pub(super) fsync: Time,
 }
 
 impl Default for Sim {
     fn default() -> Self {
-        Self { duplicate: Percent(0.0), reorder: Percent(0.0), late: Time(std::time::Duration::from_secs(1)) }
+        let (never, ms) = (Percent(0.0), |count| Time(std::time::Duration::from_millis(count)));
+        Self { duplicate: never, reorder: never, late: ms(1000), drift: never, fsync: ms(1) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Scenarios: read, checked, and with every default filled in, before anything starts.
 
 mod commands;
+mod compacts;
 mod events;
 mod file;
 mod forms;
@@ -8,6 +9,7 @@ mod links;
 mod locate;
 mod movement;
 mod problem;
+mod script;
 mod source;
 mod tuning;
 mod units;
@@ -16,8 +18,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use caravan_core::HostId;
+use caravan_core::{HostId, Ssme};
 pub use commands::Command;
+pub use compacts::Tiers;
 pub use events::Event;
 use file::File;
 pub use file::{Capture, Record, Until};
@@ -61,7 +64,7 @@ pub struct Scenario {
     filled: File,
 }
 
-/// What the simulator does to messages that no real link, under QUIC, would.
+/// What the simulator does that a real run cannot.
 #[derive(Clone, Copy, Debug)]
 pub struct Disorder {
     /// The chance that a message also arrives again, late.
@@ -70,6 +73,10 @@ pub struct Disorder {
     pub reorder: f64,
     /// The most that "late" means.
     pub late: Duration,
+    /// The most by which a clock's rate is wrong, as a fraction.
+    pub drift: f64,
+    /// The mean time that a write takes to reach the disk.
+    pub fsync: Duration,
 }
 
 impl Scenario {
@@ -90,6 +97,14 @@ impl Scenario {
         serde_yaml::to_string(&file).expect("a scenario is made of text, numbers, lists and maps")
     }
 
+    pub fn ssme(&self) -> Option<&Ssme> {
+        self.protocols.as_ref()?.config.ssme.as_ref()
+    }
+
+    pub fn tiers(&self) -> Option<&Tiers> {
+        self.protocols.as_ref()?.compacts.as_ref()
+    }
+
     fn resolve(mut file: File, folder: &Path) -> Result<Self, Problem> {
         Place::of("radio.range").require(file.radio.range.0 > 0.0, "must be more than 0")?;
         let movement::Movement { hosts, tracks, trace, duration } = movement::resolve(&file, folder)?;
@@ -97,7 +112,8 @@ impl Scenario {
         file.duration = Some(Time(duration));
 
         let radio = links::radio(&file.radio)?;
-        let links = links::listed(&file.links, &hosts, radio)?;
+        let mut links = links::listed(&file.links, &hosts, radio)?;
+        file.compacts.iter().try_for_each(|compacts| compacts.wire(&hosts, &mut links))?;
         let events = events::resolve(&file, &hosts, radio, &links)?;
         let commands = commands::resolve(&file.commands, &hosts, duration)?;
         let ends = file.until == Until::Duration || commands.iter().any(|command| !command.daemon);
@@ -110,6 +126,8 @@ impl Scenario {
             file.workdir = Some(workdir.canonicalize().map_err(missing)?).filter(|path| path.to_str().is_some());
         }
         let sim = file.sim.clone().unwrap_or_default();
+        Place::of("sim.drift").require(sim.drift.0 <= 50.0, "may be at most 50%")?;
+        let [duplicate, reorder, drift] = [sim.duplicate, sim.reorder, sim.drift].map(|percent| percent.0 / 100.0);
 
         let mut scenario = Self {
             workdir,
@@ -127,11 +145,11 @@ impl Scenario {
             protocols: None,
             commands,
             capture: file.capture,
-            disorder: Disorder { duplicate: sim.duplicate.0 / 100.0, reorder: sim.reorder.0 / 100.0, late: sim.late.0 },
+            disorder: Disorder { duplicate, reorder, late: sim.late.0, drift, fsync: sim.fsync.0 },
             filled: file,
         };
         let shapes = scenario.shapes_in_use();
-        scenario.protocols = tuning::resolve(&mut scenario.filled, &scenario.hosts, &shapes)?;
+        scenario.protocols = tuning::resolve(&mut scenario.filled, &scenario.hosts, &shapes, duration)?;
         Ok(scenario)
     }
 

@@ -3,9 +3,10 @@
 
 use std::time::Duration;
 
-use caravan_core::{Config, HostId, Timing};
+use caravan_core::{Config, HostId, Ssme, Timing};
 use caravan_ssme::{Params, Path, Routing, Variant};
 
+use super::Tiers;
 use super::file::{self, File};
 use super::problem::{Place, Problem};
 use super::units::Time;
@@ -19,6 +20,7 @@ const BEACON_BYTES: usize = 150;
 #[derive(Clone, Debug)]
 pub struct Protocols {
     pub config: Config,
+    pub compacts: Option<Tiers>,
     /// A round trip on the slowest link.
     pub round_trip: Duration,
     /// The longest that an application may hold the lock.
@@ -49,21 +51,44 @@ impl Links {
 }
 
 /// Also fills what it derives into `file`.
-pub(super) fn resolve(file: &mut File, hosts: &Hosts, shapes: &[Shape]) -> Result<Option<Protocols>, Problem> {
-    let Some(ssme) = &mut file.ssme else {
-        return Place::of("node").require(file.node.is_none(), "no node starts without `ssme`").map(|()| None);
-    };
-    let members = members(ssme, hosts)?;
+pub(super) fn resolve(
+    file: &mut File,
+    hosts: &Hosts,
+    shapes: &[Shape],
+    duration: Duration,
+) -> Result<Option<Protocols>, Problem> {
+    if file.ssme.is_none() && file.compacts.is_none() {
+        let cause = "no node starts without `ssme` or `compacts`";
+        return Place::of("node").require(file.node.is_none(), cause).map(|()| None);
+    }
+    let members = file.ssme.as_mut().map(|ssme| members(ssme, hosts)).transpose()?.unwrap_or_default();
+    let is_papers =
+        |ssme: &mut file::Ssme| strategy(ssme) == (Routing::Lrv, Path::Paper) && ssme.variant == Variant::Paper;
     // A ticket is 8 bytes, and a host's share of a map about 10.
-    let bytes_per_member =
-        if strategy(ssme) == (Routing::Lrv, Path::Paper) && ssme.variant == Variant::Paper { 6 } else { 24 };
+    let bytes_per_member = if file.ssme.as_mut().is_some_and(is_papers) { 6 } else { 24 };
     let links = Links::of(shapes, 150 + bytes_per_member * members.len());
     let timing = timing(file.node.get_or_insert_default(), hosts.count() as u32, &links)?;
-    let params = params(ssme, members.len() as u32, hosts.count() as u32, &links, timing)?;
-    let hold_limit = fill(&mut ssme.hold_limit, Duration::from_secs(10));
-    Place::of("ssme.hold_limit").require(!hold_limit.is_zero(), "must be more than 0")?;
-    let config = Config { hosts: hosts.count() as u16, members, timing, ssme: params, hold: ssme.hold.0 };
-    Ok(Some(Protocols { config, round_trip: 2 * (links.slowest + PROCESSING), hold_limit }))
+    // Beacons both ways, a handshake, and the processor time of everyone's handshakes at once.
+    let meeting = 4 * timing.beacon + 6 * links.slowest + ms(10 * hosts.count() as u32);
+
+    let mut hold_limit = Duration::from_secs(10);
+    let ssme = file.ssme.as_mut().map(|ssme| {
+        let params = params(ssme, members.len() as u32, meeting, &links, timing)?;
+        hold_limit = fill(&mut ssme.hold_limit, hold_limit);
+        Place::of("ssme.hold_limit").require(!hold_limit.is_zero(), "must be more than 0")?;
+        Ok::<_, Problem>(Ssme { members, params, hold: ssme.hold.0 })
+    });
+    let config = Config { hosts: hosts.count() as u16, timing, ssme: ssme.transpose()? };
+    // Two links there and back, and a write at each end.
+    let (retry, patience) = (2 * timing.ack + ms(100), meeting + timing.expiry);
+    let compacts =
+        file.compacts.as_mut().map(|compacts| compacts.resolve(hosts, retry, patience, (file.seed, duration)));
+    Ok(Some(Protocols {
+        config,
+        compacts: compacts.transpose()?,
+        round_trip: 2 * (links.slowest + PROCESSING),
+        hold_limit,
+    }))
 }
 
 fn members(ssme: &mut file::Ssme, hosts: &Hosts) -> Result<Vec<HostId>, Problem> {
@@ -96,7 +121,7 @@ fn timing(node: &mut file::Node, n: u32, links: &Links) -> Result<Timing, Proble
     Ok(Timing { beacon, expiry, ack })
 }
 
-fn params(ssme: &mut file::Ssme, n: u32, hosts: u32, links: &Links, timing: Timing) -> Result<Params, Problem> {
+fn params(ssme: &mut file::Ssme, n: u32, meeting: Duration, links: &Links, timing: Timing) -> Result<Params, Problem> {
     let (place, hold) = (Place::of("ssme"), ssme.hold.0);
     place.at("hold").require(hold <= Duration::from_secs(3600), "may be at most an hour")?;
 
@@ -122,8 +147,7 @@ fn params(ssme: &mut file::Ssme, n: u32, hosts: u32, links: &Links, timing: Timi
     let timeout = fill(&mut ssme.timeout, round);
     place.at("timeout").require(!timeout.is_zero(), "must be more than 0")?;
 
-    // Beacons both ways, a handshake, and the processor time of everyone's handshakes at once.
-    let warmup = fill(&mut ssme.warmup, 4 * timing.beacon + 6 * links.slowest + ms(10 * hosts));
+    let warmup = fill(&mut ssme.warmup, meeting);
     let guard = *ssme.guard.get_or_insert(true);
     let (variant, (routing, path)) = (ssme.variant, strategy(ssme));
     Ok(Params {
@@ -142,7 +166,7 @@ fn params(ssme: &mut file::Ssme, n: u32, hosts: u32, links: &Links, timing: Timi
 }
 
 /// The given time, or else the derived one, rounded up to a millisecond.
-fn fill(given: &mut Option<Time>, derived: Duration) -> Duration {
+pub(super) fn fill(given: &mut Option<Time>, derived: Duration) -> Duration {
     given.get_or_insert(Time(Duration::from_millis(derived.as_nanos().div_ceil(1_000_000) as u64))).0
 }
 

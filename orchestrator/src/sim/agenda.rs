@@ -16,6 +16,8 @@ pub(super) enum Task {
         to: HostId,
     },
     Retry(Retry),
+    /// The disk has finished a write for the host's life of this number.
+    Written(HostId, u32),
     /// A message that was held back, or a second copy of one.
     Late {
         from: HostId,

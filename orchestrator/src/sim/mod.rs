@@ -5,6 +5,7 @@
 
 mod agenda;
 mod air;
+mod machine;
 mod streams;
 mod world;
 
@@ -58,9 +59,12 @@ pub fn run(
 ) -> Result<(), Error> {
     let manifest = Manifest { commands: Vec::new(), ..Manifest::new(scenario, "sim", "virtual time", Duration::ZERO) };
     folder.write_manifest(&manifest)?;
+    if scenario.tiers().is_some() {
+        folder.make_host_folders(scenario.hosts.names())?;
+    }
     let waits = timeline.entries.iter().any(|entry| entry.action == Action::AwaitConvergence);
     let mut simulation = Simulation {
-        world: World::new(scenario, protocols),
+        world: World::new(scenario, protocols, folder)?,
         folder,
         file: folder.create(&folder.events())?,
         judge: waits.then(|| Judge::new(&manifest, &scenario.hosts)),
@@ -76,7 +80,9 @@ pub fn run(
         simulation.run_until(entry.at + simulation.waited)?;
         match entry.action {
             _ if simulation.interrupted => break,
-            Action::AwaitConvergence => simulation.await_convergence(protocols.config.ssme.convergence_bound())?,
+            Action::AwaitConvergence => {
+                simulation.await_convergence(manifest.ssme.as_ref().map_or(0.0, |ssme| ssme.bound_s))?
+            }
             action => simulation.world.apply(action),
         }
     }
@@ -85,6 +91,7 @@ pub fn run(
     let ending = if simulation.interrupted { Ending::Interrupted } else { Ending::Completed };
     simulation.world.record(&NetworkEvent::End { ending });
     scenario.hosts.ids().for_each(|host| simulation.world.input(host, Input::Stop));
+    simulation.world.save_stores()?;
     simulation.world.record(&NetworkEvent::Closed { medium_dropped: 0, capture: None });
     simulation.write_history(0)
 }

@@ -1,17 +1,19 @@
 //! The simulated hosts: drives their state machines, as a node drives one.
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use caravan_core::history::Journal;
 use caravan_core::wire::{self, Frame};
-use caravan_core::{Config, Effect, Host, HostId, Input};
+use caravan_core::{Compacts, Config, Effect, Host, HostId, Input};
 use rand::Rng;
 
 use super::agenda::{Agenda, Task};
 use super::air::{Air, Packet};
+use super::machine::Machine;
 use super::streams::Streams;
-use crate::folder::NetworkEvent;
+use crate::folder::{Error, Folder, NetworkEvent};
 use crate::link::{Channels, EVERYONE};
 use crate::random::{self, Use};
 use crate::scenario::{Protocols, Scenario};
@@ -23,6 +25,7 @@ const BACKLOG: usize = 256;
 pub(super) struct World<'a> {
     scenario: &'a Scenario,
     config: &'a Config,
+    names: Arc<[String]>,
     air: Air,
     streams: Streams,
     nodes: Vec<Node>,
@@ -31,8 +34,8 @@ pub(super) struct World<'a> {
     pub(super) history: Vec<u8>,
 }
 
-#[derive(Default)]
 struct Node {
+    machine: Machine,
     lives: u32,
     /// `None` while it is down.
     life: Option<Life>,
@@ -53,18 +56,24 @@ enum Stimulus {
 }
 
 impl<'a> World<'a> {
-    pub(super) fn new(scenario: &'a Scenario, protocols: &'a Protocols) -> Self {
+    pub(super) fn new(scenario: &'a Scenario, protocols: &'a Protocols, folder: &Folder) -> Result<Self, Error> {
         let hosts = scenario.hosts.count();
         let rng = random::stream(scenario.seed, Use::Simulation, 0);
-        Self {
+        let node = |host| Machine::new(scenario, host, folder).map(|machine| Node { machine, lives: 0, life: None });
+        Ok(Self {
             scenario,
+            names: scenario.hosts.names().into(),
             config: &protocols.config,
             air: Air { agenda: Agenda::default(), channels: Channels::new(hosts), rng },
             streams: Streams::new(protocols.round_trip),
-            nodes: (0..hosts).map(|_| Node::default()).collect(),
+            nodes: scenario.hosts.ids().map(node).collect::<Result<_, _>>()?,
             journal: Journal::of_network(),
             history: Vec::new(),
-        }
+        })
+    }
+
+    pub(super) fn save_stores(&mut self) -> Result<(), Error> {
+        self.nodes.iter_mut().try_for_each(|node| node.machine.save())
     }
 
     pub(super) fn now(&self) -> Duration {
@@ -83,6 +92,7 @@ impl<'a> World<'a> {
             Action::Link(pair, change) => self.air.channels.apply(pair, change),
             Action::Fault(host, Fault::Crash) => {
                 self.nodes[host.index()].life = None;
+                self.nodes[host.index()].machine.crash(&mut self.air.rng);
                 self.streams.forget(host);
             }
             Action::Fault(host, Fault::Restart) => self.boot(host),
@@ -100,10 +110,16 @@ impl<'a> World<'a> {
     }
 
     pub(super) fn boot(&mut self, id: HostId) {
-        let (host, effects) = Host::boot(id, self.config, self.now(), self.air.rng.random());
-        let node = &mut self.nodes[id.index()];
+        let (node, seed) = (&mut self.nodes[id.index()], self.air.rng.random());
+        let now = node.machine.clock(self.air.agenda.now);
+        let compacts = self.scenario.tiers().zip(node.machine.stored()).map(|(tiers, stored)| {
+            let compacts = Compacts::recover((id, self.names.clone()), tiers.config.clone(), &stored, now, seed);
+            let script = tiers.scripts.get(&id).cloned().unwrap_or_default();
+            compacts.expect("a host reads what it wrote").with_script(script, now)
+        });
+        let (host, effects) = Host::boot(id, self.config, compacts, now, seed);
         let journal = Journal::of_host(self.scenario.hosts.name(id), node.lives);
-        *node = Node { lives: node.lives + 1, life: Some(Life { host, journal, timer: None, backlog: None }) };
+        (node.lives, node.life) = (node.lives + 1, Some(Life { host, journal, timer: None, backlog: None }));
         self.perform(id, effects);
     }
 
@@ -131,6 +147,11 @@ impl<'a> World<'a> {
                     };
                     self.streams.retry(&mut self.air, retry, is_frozen);
                 }
+                Task::Written(host, lives) if self.nodes[host.index()].lives == lives => {
+                    self.nodes[host.index()].machine.finish_write();
+                    self.stimulate(host, Stimulus::Input(Input::Written));
+                }
+                Task::Written(..) => {}
                 Task::Late { from, to, frame } => self.stimulate(to, Stimulus::Input(Input::Frame(from, *frame))),
             }
         }
@@ -138,7 +159,7 @@ impl<'a> World<'a> {
 
     /// Passes an input to the host, whether or not it is paused.
     pub(super) fn input(&mut self, host: HostId, input: Input<'_>) {
-        let now = self.now();
+        let now = self.nodes[host.index()].machine.clock(self.now());
         if let Some(life) = self.life(host) {
             let effects = life.host.handle(now, input);
             self.perform(host, effects);
@@ -190,7 +211,7 @@ impl<'a> World<'a> {
     }
 
     fn perform(&mut self, host: HostId, effects: Vec<Effect>) {
-        let Some(life) = &mut self.nodes[host.index()].life else { return };
+        let Node { machine, lives, life: Some(life) } = &mut self.nodes[host.index()] else { return };
         for effect in effects {
             match effect {
                 Effect::Record(event) => {
@@ -206,10 +227,15 @@ impl<'a> World<'a> {
                 Effect::Connect(peer) => self.streams.connect(&mut self.air, host, peer),
                 Effect::Disconnect(peer) => self.streams.disconnect(&mut self.air, host, peer),
                 Effect::Send(peer, frame) => self.streams.send(&mut self.air, host, peer, frame),
-                Effect::Grant => unreachable!("no simulated application wants the lock"),
+                Effect::Write(batch) => {
+                    machine.begin_write(batch);
+                    let time = random::wait(self.scenario.disorder.fsync, &mut self.air.rng);
+                    self.air.agenda.add(self.air.agenda.now + time, Task::Written(host, *lives));
+                }
+                Effect::Grant | Effect::Reply(..) => unreachable!("no application is simulated"),
             }
         }
-        let deadline = life.host.deadline();
+        let deadline = machine.when_clock_reads(life.host.deadline());
         if life.timer.is_none_or(|timer| deadline < timer) {
             life.timer = Some(deadline);
             self.air.agenda.add(deadline, Task::Timer(host));

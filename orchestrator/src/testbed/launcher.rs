@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 
 use caravan_core::HostId;
 use caravan_node::clock::Clock;
-use caravan_node::{Address, Network, credentials, lock};
+use caravan_node::{Address, Network, SOCKET_VARIABLE, credentials};
 use nix::unistd::Pid;
 
 use super::error::{Attempt, Error};
@@ -50,6 +50,10 @@ impl Launcher<'_> {
         credentials::issue(&self.private, self.scenario.hosts.count())?;
         let network = serde_json::to_vec(&self.describe(protocols)).expect("a network is plain data");
         fs::write(self.private.join("network.json"), network).attempt("describe the network to its nodes")?;
+        for (&host, script) in protocols.compacts.iter().flat_map(|tiers| &tiers.scripts) {
+            let script = serde_json::to_vec(&**script).expect("a script is plain data");
+            fs::write(self.script(host), script).attempt("give a node its script")?;
+        }
 
         let mut nodes =
             self.scenario.hosts.ids().map(|host| self.start_node(host, 0)).collect::<Result<Vec<_>, _>>()?;
@@ -80,7 +84,7 @@ impl Launcher<'_> {
             .args(["-c", "--", &command.script])
             .current_dir(&self.scenario.workdir)
             .env("PATH", path)
-            .env(lock::SOCKET_VARIABLE, self.socket(command.host))
+            .env(SOCKET_VARIABLE, self.socket(command.host))
             .env("CARAVAN_HOST", name)
             .env("CARAVAN_ADDR", hosts::address(command.host).to_string())
             .env("CARAVAN_HOST_DIR", std::path::absolute(self.folder.host(name)).attempt("find the run folder")?)
@@ -102,6 +106,10 @@ impl Launcher<'_> {
         self.private.join(format!("node-{host}.socket"))
     }
 
+    fn script(&self, host: HostId) -> PathBuf {
+        self.private.join(format!("script-{host}.json"))
+    }
+
     fn describe(&self, protocols: &Protocols) -> Network {
         let all = &self.scenario.hosts;
         let address =
@@ -112,6 +120,7 @@ impl Launcher<'_> {
             initial_rtt: protocols.round_trip,
             hold_limit: protocols.hold_limit,
             protocols: protocols.config.clone(),
+            compacts: protocols.compacts.as_ref().map(|tiers| (*tiers.config).clone()),
         }
     }
 
@@ -124,7 +133,12 @@ impl Launcher<'_> {
             .arg("--socket")
             .arg(self.socket(host))
             .args(["--life", &life.to_string()]);
-        node.arg("--history").arg(std::path::absolute(self.folder.history(name, life)).attempt("find the run folder")?);
+        for (option, path) in [("--history", self.folder.history(name, life)), ("--store", self.folder.store(name))] {
+            node.arg(option).arg(std::path::absolute(path).attempt("find the run folder")?);
+        }
+        if self.scenario.tiers().is_some_and(|tiers| tiers.scripts.contains_key(&host)) {
+            node.arg("--script").arg(self.script(host));
+        }
         if let Some(key_log) = &self.key_log {
             node.arg("--key-log").arg(key_log);
         }

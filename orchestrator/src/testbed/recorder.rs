@@ -22,7 +22,7 @@ impl Recorder {
         let mut journal = Journal::of_network();
         write(&mut journal, &mut file, Duration::ZERO, at_first)?;
         let (clock, unix) = (Clock::start(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-        let start = NetworkEvent::Start { unix_s: seconds(unix), monotonic_s: clock.epoch() as f64 / 1e9 };
+        let start = NetworkEvent::Start { unix_s: seconds(unix), boottime_s: clock.epoch() as f64 / 1e9 };
         write(&mut journal, &mut file, Duration::ZERO, [start])?;
         Ok(Self { clock, history: Mutex::new((journal, file)) })
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Fault;
 use super::fold::Cause;
+use crate::random;
 use crate::scenario::Event;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,7 +53,7 @@ impl Storm {
         let (mut causes, mut at) = (Vec::new(), from);
         let (mut host_struck_until, mut partitioned_until) = (vec![Duration::ZERO; hosts], Duration::ZERO);
         loop {
-            at += self.every.mul_f64(-(1.0 - rng.random::<f64>()).ln());
+            at += random::wait(self.every, rng);
             if at >= self.until {
                 return causes;
             }

@@ -1,0 +1,203 @@
+//! The compact agent (section 3): a mobile host's transaction manager, which also negotiates for its compacts.
+
+mod outcomes;
+mod registry;
+mod requests;
+mod transaction;
+mod uplink;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use outcomes::{End, Outcome, Outcomes};
+use registry::{Demand, Line, Registry};
+use transaction::{Goal, Progress, Transaction};
+use uplink::Uplink;
+
+use crate::api::Reply;
+use crate::compact::News;
+use crate::gate::Gate;
+use crate::message::{Notice, Offer, Update};
+use crate::{Config, Damaged, Effect, Input, Stored};
+
+/// How long an open transaction waits for its application.
+const IDLE: Duration = Duration::from_secs(60);
+
+#[derive(Debug)]
+pub(crate) struct Agent {
+    config: Arc<Config>,
+    uplink: Uplink,
+    registry: Registry,
+    outcomes: Outcomes,
+    /// Open or waiting, the oldest first. A crash forgets them, since they have had no effect.
+    transactions: Vec<Transaction>,
+}
+
+impl Agent {
+    pub(crate) fn recover(
+        host: &str,
+        config: Arc<Config>,
+        stored: &Stored,
+        now: Duration,
+        life: u64,
+        gate: &mut Gate,
+    ) -> Result<Self, Damaged> {
+        let (uplink, outcomes) = (Uplink::recover(host, config.clone(), stored, now)?, Outcomes::recover(stored)?);
+        // The last life may have ended between a write and its record.
+        for update in uplink.channel.unacked() {
+            if let Update::Commit { tx, .. } = update {
+                outcomes.record(tx, gate);
+            }
+        }
+        let registry = Registry::recover(config.clone(), stored, life)?;
+        let mut agent = Self { config, uplink, registry, outcomes, transactions: Vec::new() };
+        agent.review(now, gate);
+        Ok(agent)
+    }
+
+    pub(crate) fn deadline(&self) -> Option<Duration> {
+        let waits = self.transactions.iter().map(|transaction| self.gives_up_at(transaction));
+        waits.chain(self.uplink.deadline()).chain(self.registry.due.next()).min()
+    }
+
+    pub(crate) fn handle(&mut self, now: Duration, input: Input<'_>, gate: &mut Gate) {
+        match input {
+            Input::Neighbour(peer, up) if self.uplink.handle_neighbour(now, peer, up, gate) => self.registry.stir_all(),
+            Input::Message(from, message) => {
+                for (_, notice) in self.uplink.receive(from, message, gate) {
+                    self.handle_notice(now, notice, gate);
+                    // The next notice may take back what this one gave.
+                    self.advance(now, gate);
+                }
+            }
+            Input::Request(client, request) => self.handle_request(now, client, request, gate),
+            _ => {}
+        }
+        self.advance(now, gate);
+        self.review(now, gate);
+        self.uplink.flush(now, gate);
+    }
+
+    /// Tries the transactions that are new, or whose items have changed, which one that ends may do for the others.
+    fn advance(&mut self, now: Duration, gate: &mut Gate) {
+        loop {
+            let before = self.transactions.len();
+            for mut transaction in std::mem::take(&mut self.transactions) {
+                let is_stirred = transaction.ops.iter().any(|op| self.registry.due.is_due(&op.item, now));
+                let may_go_on = transaction.goal != Goal::Idle && (is_stirred || transaction.missing.is_empty());
+                let end = may_go_on.then(|| self.pursue(now, &mut transaction, gate)).flatten();
+                match end.or_else(|| self.has_given_up(now, &transaction).map(End::Refused)) {
+                    Some(end) => self.end(transaction, end, gate),
+                    None => self.transactions.push(transaction),
+                }
+            }
+            if self.transactions.len() == before {
+                return;
+            }
+        }
+    }
+
+    fn handle_notice(&mut self, now: Duration, notice: Notice, gate: &mut Gate) {
+        let line = &mut Line { now, uplink: &mut self.uplink, gate };
+        match notice {
+            Notice::Settled { tx, confirmed } => {
+                for op in self.outcomes.settle(&tx, confirmed, line.gate) {
+                    self.registry.notify(&op.item, News::Settled { tx: &tx, confirmed }, line);
+                }
+            }
+            Notice::Offer { item, offer } => {
+                let reason =
+                    if let Offer::Denied(reason) = &offer { format!("{item}: {reason}") } else { String::new() };
+                let Some(denied) = self.registry.handle_offer(&item, offer, line) else { return };
+                let is_hopeless = |transaction: &mut Transaction| transaction.missing.get(&item) >= Some(&denied);
+                for transaction in self.transactions.extract_if(.., is_hopeless).collect::<Vec<_>>() {
+                    self.end(transaction, End::Refused(reason.clone()), gate);
+                }
+            }
+        }
+    }
+
+    /// Tries the transaction, and returns how it ended, if it did.
+    fn pursue(&mut self, now: Duration, transaction: &mut Transaction, gate: &mut Gate) -> Option<End> {
+        let (free, was_waiting) = (self.free_storage(), !transaction.missing.is_empty());
+        let reply =
+            match transaction.attempt(&mut self.registry, free, &mut Line { now, uplink: &mut self.uplink, gate }) {
+                Progress::Ended(end) => return Some(end),
+                Progress::Waiting if was_waiting || self.gives_up_at(transaction) <= now => return None,
+                Progress::Waiting => {
+                    transaction.has_waited = true;
+                    Reply::Waiting { id: transaction.id.clone(), reason: self.hindrance(transaction) }
+                }
+                Progress::Dispatched(values) => {
+                    (transaction.goal, transaction.deadline, transaction.patient) = (Goal::Idle, now + IDLE, true);
+                    Reply::Open { id: transaction.id.clone(), values }
+                }
+                Progress::NoRoom(_) if self.registry.evict(&mut Line { now, uplink: &mut self.uplink, gate }) => {
+                    transaction.missing.clear();
+                    return self.pursue(now, transaction, gate);
+                }
+                Progress::NoRoom(room) => {
+                    let budget = self.config.storage;
+                    return Some(End::Refused(format!(
+                        "it needs {room} bytes of storage, and {free} of {budget} are free"
+                    )));
+                }
+            };
+        transaction.clients.iter().for_each(|&client| gate.once_durable(Effect::Reply(client, reply.clone())));
+        if transaction.goal == Goal::Idle {
+            transaction.clients.clear();
+        }
+        None
+    }
+
+    fn end(&mut self, transaction: Transaction, end: End, gate: &mut Gate) {
+        transaction.ops.iter().for_each(|op| self.registry.due.stir(&op.item));
+        self.outcomes.insert(&transaction.id, Outcome { ops: transaction.ops, end }, &transaction.clients, gate);
+    }
+
+    fn gives_up_at(&self, transaction: &Transaction) -> Duration {
+        let offline = self.uplink.offline_from().filter(|_| !transaction.patient);
+        offline.map_or(transaction.deadline, |offline| offline.min(transaction.deadline))
+    }
+
+    fn has_given_up(&self, now: Duration, transaction: &Transaction) -> Option<String> {
+        (self.gives_up_at(transaction) <= now).then(|| match transaction.goal {
+            Goal::Idle => format!("it was left open for {IDLE:?}"),
+            Goal::Dispatch | Goal::Commit => self.hindrance(transaction),
+        })
+    }
+
+    fn hindrance(&self, transaction: &Transaction) -> String {
+        let need = |(item, need): (&String, &crate::Need)| match need {
+            crate::Need::Units(units) => format!("{units} more of {item}"),
+            need => format!("leave to {need} {item}"),
+        };
+        let needs = transaction.missing.iter().map(need).collect::<Vec<_>>().join(" and ");
+        let cause =
+            if self.uplink.station.is_some() { "the server has yet to give it" } else { "no station is in reach" };
+        format!("it needs {needs}, and {cause}")
+    }
+
+    fn free_storage(&self) -> usize {
+        self.config.storage.saturating_sub(self.registry.bytes() + self.uplink.channel.bytes())
+    }
+
+    /// A waiting transaction keeps the items that come before all that it lacks. Others are given up when they are
+    /// recalled, so no ring of hosts can wait for each other.
+    fn review(&mut self, now: Duration, gate: &mut Gate) {
+        let due = self.registry.due.take_due(now).into_iter();
+        let mut demands: BTreeMap<_, _> = due.map(|item| (item, Demand::default())).collect();
+        for transaction in &self.transactions {
+            for op in &transaction.ops {
+                let Some(demand) = demands.get_mut(&op.item) else { continue };
+                demand.need = demand.need.max(transaction.missing.get(&op.item).copied());
+                demand.pinned |= transaction.missing.keys().next().is_some_and(|first| op.item < *first);
+                demand.used |= transaction.goal != Goal::Idle;
+            }
+        }
+        for (item, demand) in demands {
+            self.registry.review(&item, demand, &mut Line { now, uplink: &mut self.uplink, gate });
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The checks on compacts, from the history and the hosts' SQLite files.
+
+mod commits;
+mod oracle;
+mod reach;
+mod replicas;
+mod stores;
+
+use std::collections::BTreeMap;
+
+use caravan_core::HostId;
+use commits::Commits;
+use oracle::Oracle;
+use reach::Reach;
+use replicas::Replicas;
+use serde::Deserialize;
+use stores::Stores;
+
+use super::{CompactsFigures, Finding};
+use crate::folder::{CompactsInfo, Folder};
+use crate::hosts::Hosts;
+
+/// What a node did about compacts.
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(super) enum Deed {
+    Attach {
+        station: String,
+    },
+    Radio {
+        on: bool,
+    },
+    Compact {
+        item: String,
+        status: String,
+        granted: bool,
+    },
+    Attempt {
+        tx: String,
+        ops: Vec<String>,
+    },
+    Use {
+        tx: String,
+        item: String,
+        value: String,
+        tentative: bool,
+        wrote: Option<String>,
+    },
+    Commit {
+        tx: String,
+        tentative: bool,
+        local: bool,
+        writes: BTreeMap<String, String>,
+    },
+    Refused {
+        tx: String,
+    },
+    Confirmed {
+        tx: String,
+    },
+    Redo {
+        tx: String,
+    },
+    Stored {
+        item: String,
+        value: String,
+    },
+    CompactSent {},
+    Breach {
+        peer: String,
+        reason: String,
+    },
+    #[serde(other)]
+    Other,
+}
+
+/// For each check, how often it has failed, and its first finding.
+#[derive(Default)]
+struct Violations(BTreeMap<&'static str, (u64, Finding)>);
+
+impl Violations {
+    fn add(&mut self, check: &'static str, t: Option<f64>, reason: impl FnOnce() -> String) {
+        self.0.entry(check).or_insert_with(|| (0, Finding { t, ..Finding::fail(check, reason()) })).0 += 1;
+    }
+}
+
+/// An operation's verb, item and argument.
+fn words(op: &str) -> [&str; 3] {
+    let mut words = op.splitn(3, ' ');
+    [(); 3].map(|()| words.next().unwrap_or_default())
+}
+
+pub(super) struct Compacts<'a> {
+    info: &'a CompactsInfo,
+    hosts: &'a Hosts,
+    pub(super) reach: Reach,
+    replicas: Replicas,
+    commits: Commits,
+    oracle: Oracle,
+    stations: Vec<Option<String>>,
+    violations: Violations,
+    figures: CompactsFigures,
+}
+
+impl<'a> Compacts<'a> {
+    pub(super) fn new(info: &'a CompactsInfo, hosts: &'a Hosts) -> Self {
+        Self {
+            info,
+            hosts,
+            reach: Reach::new(hosts.count()),
+            replicas: Replicas::new(info),
+            commits: Commits::default(),
+            oracle: Oracle::new(info),
+            stations: vec![None; hosts.count()],
+            violations: Violations::default(),
+            figures: CompactsFigures::default(),
+        }
+    }
+
+    pub(super) fn observe(&mut self, t: f64, host: HostId, deed: Deed) {
+        self.replicas.observe(t, host, &deed, self.hosts, &mut self.violations);
+        match &deed {
+            Deed::Attach { station } => {
+                let last = self.stations[host.index()].replace(station.clone());
+                self.figures.hand_offs += u64::from(last.is_some_and(|last| last != *station));
+            }
+            Deed::Radio { on } => self.reach.observe_radio(t, host, *on),
+            Deed::Attempt { tx, ops } if !self.commits.knows(host, tx) => {
+                self.figures.attempts += 1;
+                self.figures.oracle_commits += u64::from(self.oracle.commits(ops));
+            }
+            Deed::Refused { tx } => self.figures.refused += u64::from(self.commits.knows(host, tx)),
+            Deed::CompactSent {} => self.figures.messages += 1,
+            Deed::Breach { peer, reason } => self.violations.add("rules", Some(t), || {
+                format!("{} did not heed {peer} at {t:.3} s: {reason}", self.hosts.name(host))
+            }),
+            _ => {}
+        }
+        self.commits.observe(t, host, deed);
+    }
+
+    /// Unless the history `is_whole`, a violation may be only a missing record.
+    pub(super) fn conclude(
+        mut self,
+        end: f64,
+        folder: &Folder,
+        is_whole: bool,
+        findings: &mut Vec<Finding>,
+    ) -> CompactsFigures {
+        match Stores::read(self.info, self.hosts, folder) {
+            Err(error) => findings.push(Finding::unknown("stores", error.to_string())),
+            Ok(stores) => {
+                let subject = (self.info, self.hosts);
+                let pending = self.commits.conclude(subject, &stores, &mut self.violations, &mut self.figures);
+                findings.extend(self.reach.judge(subject, end, &pending));
+                self.figures.items = stores.items;
+            }
+        }
+        for (count, mut finding) in self.violations.0.into_values() {
+            self.figures.violations += count;
+            if count > 1 {
+                finding.reason = format!("{count} violations; first, {}", finding.reason);
+            }
+            findings.push(if is_whole { finding } else { Finding { verdict: super::Verdict::Unknown, ..finding } });
+        }
+        self.figures
+    }
+}
