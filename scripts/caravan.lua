@@ -133,7 +133,16 @@ local function add_ack(tree, input)
   return "Ack"
 end
 
-local FRAMES = { [0] = add_token, [1] = add_ack }
+local COMPACT_MESSAGES = { [0] = "Attach", "Up", "Down", "HandOff" }
+
+local function add_compact(tree, input)
+  local kind = COMPACT_MESSAGES[input:number()]
+  local summary = "Compact " .. kind
+  tree:add(fields.compact, kind)
+  return summary
+end
+
+local FRAMES = { [0] = add_token, add_ack, add_compact }
 
 local function add_frame(tree, input)
   return FRAMES[input:number()](tree, input)

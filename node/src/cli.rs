@@ -134,8 +134,7 @@ async fn run(run: Run) -> Result<()> {
     let is_member = network.protocols.ssme.as_ref().is_some_and(|ssme| ssme.members.contains(&id));
     let compacts = network.compacts.clone().filter(|config| config.includes(&run.host));
     let open = |config: &caravan_promotion::Config| Store::open(&run.store, run.life == 0, config.server == run.host);
-    let store = compacts.as_ref().map(open).transpose()?;
-    let stored = store.as_ref().map(Store::load).transpose()?;
+    let (store, stored) = compacts.as_ref().map(open).transpose()?.unzip();
     let script: Vec<_> = run.script.as_deref().map_or(Ok(Vec::new()), read_json)?;
     let names = network.hosts.iter().map(|host| host.name.clone()).collect();
     let driver = Driver {

@@ -85,22 +85,30 @@ fn verify(connection: &Connection) -> Result<(), Cause> {
     if report == "ok" { Ok(()) } else { Err(Cause::Damaged(report.replace('\n', " "))) }
 }
 
+fn load(connection: &Connection) -> Result<Stored, Cause> {
+    let mut select = connection.prepare("SELECT key, value, crc FROM state")?;
+    let rows = select.query_map([], |row| <(String, String, u32)>::try_from(row))?;
+    let checked = rows.map(|row| match row? {
+        (key, value, sum) if sum == crc(&key, &value) => Ok((key, value)),
+        (key, ..) => Err(Cause::Damaged(format!("the entry `{key}` does not match its checksum"))),
+    });
+    checked.collect::<Result<_, _>>().map(Stored)
+}
+
 impl Store {
-    /// For a node. Each write is on disk when it returns.
-    pub fn open(path: &Path, may_create: bool, is_server: bool) -> Result<Self, Error> {
+    /// For a node, with what its earlier lives stored. Each write is on disk when it returns.
+    pub fn open(path: &Path, may_create: bool, is_server: bool) -> Result<(Self, Stored), Error> {
         at(path, || {
             let lock = File::options().append(true).create(may_create).open(path)?;
             lock.try_lock().map_err(|_| Cause::InUse)?;
             let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
             let is_new = may_create && lock.metadata()?.len() == 0;
-            if !is_new {
-                verify(&connection)?;
-            }
+            let stored = if is_new { Stored::default() } else { verify(&connection).and_then(|()| load(&connection))? };
             connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")?;
             if is_new {
                 create(&connection, is_server)?;
             }
-            Ok(Self { connection, path: path.to_owned(), _lock: Some(lock) })
+            Ok((Self { connection, path: path.to_owned(), _lock: Some(lock) }, stored))
         })
     }
 
@@ -128,15 +136,7 @@ impl Store {
     }
 
     pub fn load(&self) -> Result<Stored, Error> {
-        at(&self.path, || {
-            let mut select = self.connection.prepare("SELECT key, value, crc FROM state")?;
-            let rows = select.query_map([], |row| <(String, String, u32)>::try_from(row))?;
-            let checked = rows.map(|row| match row? {
-                (key, value, sum) if sum == crc(&key, &value) => Ok((key, value)),
-                (key, ..) => Err(Cause::Damaged(format!("the entry `{key}` does not match its checksum"))),
-            });
-            checked.collect::<Result<_, _>>().map(Stored)
-        })
+        at(&self.path, || load(&self.connection))
     }
 
     pub fn write(&self, batch: &Batch) -> Result<(), Error> {

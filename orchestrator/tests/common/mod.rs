@@ -105,6 +105,12 @@ impl Case {
         number(self.summary().pointer(&format!("/{path}")).expect(path))
     }
 
+    pub(crate) fn failed_checks(&self) -> Vec<String> {
+        let findings = self.summary()["findings"].as_array().cloned().expect("a list");
+        let failures = findings.iter().filter(|finding| finding["verdict"] == "fail");
+        failures.map(|finding| finding["check"].as_str().expect("a name").to_owned()).collect()
+    }
+
     /// The records of these kinds, in order.
     pub(crate) fn events(&self, kinds: &[&str]) -> Vec<Value> {
         let text = self.read("out/events.jsonl");
