@@ -140,7 +140,7 @@ async fn run(run: Run) -> Result<()> {
     let driver = Driver {
         socket: Socket::bind(&run.socket).with_context(|| format!("cannot listen on {}", run.socket.display()))?,
         lock: lock::Server::recover(&run.socket, is_member.then_some(network.hold_limit))?,
-        disk: store.map(Disk::start).transpose().context("cannot start a thread")?,
+        disk: store.map(Disk::new),
         stop,
         corrupt: run.supervised.then(|| signal(SignalKind::user_defined1())).transpose()?,
         transport: Transport::bind(network.clone(), id, tls).context("cannot open the QUIC port")?,

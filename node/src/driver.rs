@@ -48,7 +48,10 @@ impl Driver {
             self.socket.tell_all(&Reply::Error { id: None, reason });
         }
         tokio::time::sleep(LINGER).await;
-        outcome.and_then(|()| Ok(self.disk.map_or(Ok(()), Disk::close)?))
+        match self.disk {
+            Some(disk) if outcome.is_ok() => Ok(disk.close().await?),
+            _ => outcome,
+        }
     }
 
     async fn live(&mut self, id: HostId, compacts: Option<Compacts>, clock: Clock, seed: u64) -> Result<()> {
@@ -73,7 +76,7 @@ impl Driver {
                     let Some(input) = self.route(client, request) else { continue };
                     input
                 }
-                Some(written) = async { Some(self.disk.as_mut()?.written().await) } => written.map(|()| Input::Written)?,
+                Some(written) = async { self.disk.as_mut()?.written().await } => written.map(|()| Input::Written)?,
                 input = self.transport.next() => input,
                 received = self.beacons.receive() => {
                     beacon = received?;
@@ -130,7 +133,9 @@ impl Driver {
                 Effect::Broadcast(beacon) => self.beacons.send(&beacon),
                 Effect::Grant => self.lock.grant()?,
                 Effect::Reply(client, reply) => self.socket.tell(client, &reply),
-                Effect::Write(batch) => self.disk.as_ref().expect("compacts have a disk").write(batch),
+                Effect::Write(batch) => {
+                    self.disk.as_mut().expect("compacts have a disk").write(batch, self.socket.is_lone())
+                }
                 Effect::Connect(peer) => self.transport.connect(peer),
                 Effect::Disconnect(peer) => self.transport.disconnect(peer),
                 Effect::Send(peer, frame) => self.transport.send(peer, frame),

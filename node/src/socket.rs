@@ -95,6 +95,11 @@ impl Socket {
         self.forget_if_done(client);
     }
 
+    /// Whether there is one application, and no further request from it.
+    pub(crate) fn is_lone(&self) -> bool {
+        self.listeners.len() == 1 && self.requests.is_empty()
+    }
+
     pub(crate) fn tell_all(&self, reply: &Reply) {
         self.listeners.values().for_each(|listener| listener.connection.send(reply));
     }

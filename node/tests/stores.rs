@@ -16,7 +16,7 @@ use rusqlite::Connection;
 const STORE: &str = "store.sqlite";
 
 fn started() -> Result<Lone> {
-    let mut node = Lone::new(&std::env::temp_dir())?;
+    let mut node = Lone::new()?;
     node.start(&[], STORE).map(|()| node)
 }
 
@@ -60,7 +60,7 @@ fn concurrent_clients_commit_exactly_once_across_kills() -> Result<()> {
 
 #[test]
 fn a_full_disk_stops_the_node_with_a_clear_error_and_no_false_commit() -> Result<()> {
-    let mut node = Lone::new(&std::env::temp_dir())?;
+    let mut node = Lone::new()?;
     let small_disk = r#"mkdir small && mount -t tmpfs -o size=300k tmpfs small && { "$@"; cp small/* .; }"#;
     node.start(&["unshare", "-rm", "sh", "-c", small_disk, "sh"], "small/store.sqlite")?;
     let (mut client, mut committed) = (node.connect()?, 0);
@@ -91,6 +91,7 @@ fn a_damaged_missing_or_newer_store_is_refused_by_name_and_left_as_it_is() -> Re
     for (bytes, cause) in [
         (edited("PRAGMA user_version = 2")?, "it has format 2, and this version of Caravan reads up to 1"),
         (edited("UPDATE state SET value = replace(value, '50', '59')")?, "does not match its checksum"),
+        (edited("INSERT INTO journal VALUES (1, '{}', 0)")?, "`journal 1` does not match its checksum"),
         (edited("PRAGMA application_id = 0")?, "not a store of Caravan's"),
         (Vec::new(), "it is empty"),
         (whole[..whole.len() / 2].to_vec(), "malformed"),

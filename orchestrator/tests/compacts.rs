@@ -37,7 +37,7 @@ fn seeded_chaos_loses_nothing_leaves_nothing_pending_and_repeats_byte_for_byte()
         ["out/events.jsonl", SERVER].map(|file| fs::read(case.path(file)).unwrap())
     };
     let runs: Vec<_> = (0..20).map(files).collect();
-assert!(runs[7] == files(7));
+    assert!(runs[7] == files(7));
 }
 
 #[test]

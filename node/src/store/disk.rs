@@ -1,44 +1,61 @@
-//! Writes on a thread of its own, so that the network is served during an fsync.
+//! Writes on another thread, so that the network and other applications are served during an fsync.
 
-use std::io;
-use std::sync::mpsc;
-use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use caravan_promotion::Batch;
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::{Error, Store};
 
-/// The host has one write under way at most, so neither queue grows.
+/// On a disk that is quicker than this, waking two threads is much of a commit, and a write holds nothing up for long.
+const QUICK: Duration = Duration::from_micros(500);
+
+/// The host has one write under way at most.
 pub(crate) struct Disk {
-    batches: mpsc::Sender<Batch>,
-    outcomes: UnboundedReceiver<Result<(), Error>>,
-    thread: JoinHandle<()>,
+    /// The store is with the thread while that writes.
+    idle: Option<Writer>,
+    busy: Option<JoinHandle<Writer>>,
+}
+
+struct Writer {
+    store: Store,
+    /// How long the last write took, and its outcome until that is collected.
+    took: Duration,
+    outcome: Option<Result<(), Error>>,
+}
+
+impl Writer {
+    fn write(mut self, batch: Batch) -> Self {
+        let start = Instant::now();
+        self.outcome = Some(self.store.write(batch));
+        Self { took: start.elapsed(), ..self }
+    }
 }
 
 impl Disk {
-    pub(crate) fn start(store: Store) -> io::Result<Self> {
-        let ((batches, queue), (reporter, outcomes)) = (mpsc::channel(), unbounded_channel());
-        let thread = thread::Builder::new().name("disk".into()).spawn(move || {
-            // Nobody listens once the node is stopping.
-            queue.iter().for_each(|batch| drop(reporter.send(store.write(&batch))));
-            store.close();
-        })?;
-        Ok(Self { batches, outcomes, thread })
+    pub(crate) fn new(store: Store) -> Self {
+        Self { idle: Some(Writer { store, took: Duration::MAX, outcome: None }), busy: None }
     }
 
-    pub(crate) fn write(&self, batch: Batch) {
-        self.batches.send(batch).expect("the thread lasts until it is closed");
+    /// If the write is for a `lone` application, there is nobody to share the next one.
+    pub(crate) fn write(&mut self, batch: Batch, lone: bool) {
+        match self.idle.take().expect("the last write is done") {
+            writer if lone && writer.took < QUICK => self.idle = Some(writer.write(batch)),
+            writer => self.busy = Some(spawn_blocking(|| writer.write(batch))),
+        }
     }
 
-    /// Cancel-safe.
-    pub(crate) async fn written(&mut self) -> Result<(), Error> {
-        self.outcomes.recv().await.expect("the thread lasts until it is closed")
+    /// `None` if no write is under way. Cancel-safe.
+    pub(crate) async fn written(&mut self) -> Option<Result<(), Error>> {
+        if let Some(thread) = &mut self.busy {
+            (self.idle, self.busy) = (Some(thread.await.expect("a write does not panic")), None);
+        }
+        self.idle.as_mut()?.outcome.take()
     }
 
-    pub(crate) fn close(mut self) -> Result<(), Error> {
-        drop(self.batches);
-        self.thread.join().expect("the thread does not panic");
-        self.outcomes.try_recv().unwrap_or(Ok(()))
+    pub(crate) async fn close(mut self) -> Result<(), Error> {
+        self.written().await.transpose()?;
+        self.idle.into_iter().for_each(|writer| writer.store.close());
+        Ok(())
     }
 }

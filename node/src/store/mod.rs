@@ -1,6 +1,7 @@
 //! A host's SQLite file: its tier's state and, at the server, the database. docs/compacts.md describes the tables.
 
 mod disk;
+mod state;
 
 use std::fs::File;
 use std::io;
@@ -8,16 +9,14 @@ use std::path::{Path, PathBuf};
 
 use caravan_promotion::{Batch, Row, Stored};
 pub(crate) use disk::Disk;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, ToSql};
+use state::{Journal, load};
 
 /// The version of the tables and of the JSON in them. Raising it takes a migration from every earlier one.
 pub const FORMAT: u32 = 1;
 /// "CRVN".
 const APPLICATION: u32 = 0x4352_564e;
 
-/// SQLite notices a damaged structure, but not a damaged value. Hence `crc`.
-const STATE: &str =
-    "CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL, crc INTEGER NOT NULL) WITHOUT ROWID;";
 const DATABASE: &str = "
     CREATE TABLE items (name TEXT PRIMARY KEY, kind TEXT NOT NULL, value TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE commits (number INTEGER PRIMARY KEY, host TEXT NOT NULL, tx TEXT NOT NULL, ruling TEXT NOT NULL);
@@ -50,13 +49,14 @@ enum Cause {
 #[derive(Debug)]
 pub struct Store {
     connection: Connection,
+    journal: Journal,
     path: PathBuf,
     /// Keeps other nodes away. Closing it would end SQLite's own locks, so it is dropped after the connection.
     _lock: Option<File>,
 }
 
-fn crc(key: &str, value: &str) -> u32 {
-    crc32fast::hash(key.as_bytes()) ^ crc32fast::hash(value.as_bytes())
+fn run(connection: &Connection, sql: &str, values: &[&dyn ToSql]) -> Result<(), Cause> {
+    Ok(connection.prepare_cached(sql)?.execute(values).map(drop)?)
 }
 
 fn at<T>(path: &Path, attempt: impl FnOnce() -> Result<T, Cause>) -> Result<T, Error> {
@@ -71,7 +71,7 @@ fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Cause> {
 fn create(connection: &Connection, is_server: bool) -> Result<(), Cause> {
     let database = if is_server { DATABASE } else { "" };
     let marks = format!("PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {FORMAT};");
-    Ok(connection.execute_batch(&format!("BEGIN; {marks} {STATE} {database} COMMIT;"))?)
+    Ok(connection.execute_batch(&format!("BEGIN; {marks} {} {database} COMMIT;", state::TABLES))?)
 }
 
 fn verify(connection: &Connection) -> Result<(), Cause> {
@@ -85,16 +85,6 @@ fn verify(connection: &Connection) -> Result<(), Cause> {
     if report == "ok" { Ok(()) } else { Err(Cause::Damaged(report.replace('\n', " "))) }
 }
 
-fn load(connection: &Connection) -> Result<Stored, Cause> {
-    let mut select = connection.prepare("SELECT key, value, crc FROM state")?;
-    let rows = select.query_map([], |row| <(String, String, u32)>::try_from(row))?;
-    let checked = rows.map(|row| match row? {
-        (key, value, sum) if sum == crc(&key, &value) => Ok((key, value)),
-        (key, ..) => Err(Cause::Damaged(format!("the entry `{key}` does not match its checksum"))),
-    });
-    checked.collect::<Result<_, _>>().map(Stored)
-}
-
 impl Store {
     /// For a node, with what its earlier lives stored. Each write is on disk when it returns.
     pub fn open(path: &Path, may_create: bool, is_server: bool) -> Result<(Self, Stored), Error> {
@@ -103,12 +93,13 @@ impl Store {
             lock.try_lock().map_err(|_| Cause::InUse)?;
             let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
             let is_new = may_create && lock.metadata()?.len() == 0;
-            let stored = if is_new { Stored::default() } else { verify(&connection).and_then(|()| load(&connection))? };
+            let (stored, journal) =
+                if is_new { Default::default() } else { verify(&connection).and_then(|()| load(&connection))? };
             connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")?;
             if is_new {
                 create(&connection, is_server)?;
             }
-            Ok((Self { connection, path: path.to_owned(), _lock: Some(lock) }, stored))
+            Ok((Self { connection, journal, path: path.to_owned(), _lock: Some(lock) }, stored))
         })
     }
 
@@ -117,38 +108,38 @@ impl Store {
         at(path, || {
             let connection = Connection::open_in_memory()?;
             create(&connection, is_server)?;
-            Ok(Self { connection, path: path.to_owned(), _lock: None })
+            Ok(Self { connection, journal: Journal::default(), path: path.to_owned(), _lock: None })
         })
     }
 
     pub fn save(&mut self) -> Result<(), Error> {
+        self.fold()?;
         at(&self.path, || Ok(std::fs::write(&self.path, &*self.connection.serialize(rusqlite::MAIN_DB)?)?))
     }
 
-    /// Runs queries on a store that a node or a simulator has left.
-    pub fn inspect<T>(path: &Path, queries: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
+    /// Runs queries on a store that a node or a simulator has left, and gives them its state too.
+    pub fn inspect<T>(
+        path: &Path,
+        queries: impl FnOnce(&Connection, Stored) -> rusqlite::Result<T>,
+    ) -> Result<T, Error> {
         at(path, || {
             path.metadata()?;
             let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
             verify(&connection)?;
-            Ok(queries(&connection)?)
+            Ok(queries(&connection, load(&connection)?.0)?)
         })
     }
 
     pub fn load(&self) -> Result<Stored, Error> {
-        at(&self.path, || load(&self.connection))
+        at(&self.path, || Ok(load(&self.connection)?.0))
     }
 
-    pub fn write(&self, batch: &Batch) -> Result<(), Error> {
-        let run = |sql, values: &[&dyn rusqlite::ToSql]| self.connection.prepare_cached(sql)?.execute(values).map(drop);
+    /// After an error the store is not to be used again.
+    pub fn write(&mut self, batch: Batch) -> Result<(), Error> {
+        let run = |sql, values: &[&dyn ToSql]| run(&self.connection, sql, values);
         at(&self.path, || {
             run("BEGIN IMMEDIATE", &[])?;
-            for (key, value) in &batch.state {
-                match value {
-                    Some(value) => run("REPLACE INTO state VALUES (?, ?, ?)", &[key, value, &crc(key, value)])?,
-                    None => run("DELETE FROM state WHERE key = ?", &[key])?,
-                }
-            }
+            self.journal.add(&self.connection, batch.state)?;
             let mut commit = 0;
             for row in &batch.rows {
                 match row {
@@ -168,12 +159,21 @@ impl Store {
                     }
                 }
             }
-            Ok(run("COMMIT", &[])?)
+            run("COMMIT", &[])
         })
     }
 
-    /// Leaves one file, which can be read even in a read-only folder. A reader that has it open prevents only that.
-    fn close(self) {
-        let _ = self.connection.execute_batch("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;");
+    fn fold(&mut self) -> Result<(), Error> {
+        at(&self.path, || {
+            run(&self.connection, "BEGIN IMMEDIATE", &[])?;
+            self.journal.fold(&self.connection)?;
+            run(&self.connection, "COMMIT", &[])
+        })
+    }
+
+    /// Leaves one file with an empty journal, which can be read even in a read-only folder. Nothing is lost if a full
+    /// disk, or a reader that has it open, prevents that.
+    fn close(mut self) {
+        let _ = (self.fold(), self.connection.execute_batch("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;"));
     }
 }

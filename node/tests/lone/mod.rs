@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{SocketAddr, UdpSocket};
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -31,8 +31,8 @@ fn free_port() -> Result<SocketAddr> {
 
 impl Lone {
     /// Its items are `bills`, which are records, and `stock`, an escrow.
-    pub(crate) fn new(parent: &Path) -> Result<Self> {
-        let (folder, long) = (TempDir::new_in(parent)?, Duration::from_secs(600));
+    pub(crate) fn new() -> Result<Self> {
+        let (folder, long) = (TempDir::new()?, Duration::from_secs(600));
         let host = |name: &str| Ok(Address { name: name.to_owned(), quic: free_port()? });
         let network = Network {
             hosts: ["van", "station", "server"].into_iter().map(host).collect::<Result<_>>()?,

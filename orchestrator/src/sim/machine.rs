@@ -56,8 +56,8 @@ impl Machine {
     }
 
     pub(super) fn finish_write(&mut self) {
-        if let (Some(store), Some(batch)) = (&self.store, self.unsynced.take()) {
-            store.write(&batch).expect("memory takes every write");
+        if let (Some(store), Some(batch)) = (&mut self.store, self.unsynced.take()) {
+            store.write(batch).expect("memory takes every write");
         }
     }
 

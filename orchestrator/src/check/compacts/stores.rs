@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use caravan_core::HostId;
 use caravan_node::store::{Error, Store};
+use caravan_promotion::Stored;
 use rusqlite::Connection;
+use serde_json::Value;
 
 use crate::folder::{CompactsInfo, Folder};
 use crate::hosts::Hosts;
@@ -39,9 +41,9 @@ where
 impl Stores {
     pub(super) fn read(info: &CompactsInfo, hosts: &Hosts, folder: &Folder) -> Result<Self, Error> {
         let mut stores = Self::default();
-        Store::inspect(&folder.store(&info.server), |database| stores.read_database(database))?;
+        Store::inspect(&folder.store(&info.server), |database, _| stores.read_database(database))?;
         for (host, name) in info.mobiles.iter().filter_map(|name| Some((hosts.get(name)?, name))) {
-            Store::inspect(&folder.store(name), |store| stores.read_host(host, store))?;
+            Store::inspect(&folder.store(name), |_, state| Ok(state)).map(|state| stores.read_host(host, state))?;
         }
         Ok(stores)
     }
@@ -60,12 +62,16 @@ impl Stores {
         Ok(())
     }
 
-    fn read_host(&mut self, host: HostId, store: &Connection) -> rusqlite::Result<()> {
-        let unsent = "SELECT value ->> '$.commit.tx' AS tx FROM state WHERE key GLOB 'outbox/*' AND tx NOT NULL";
-        self.outboxes.extend(rows(store, unsent)?.into_iter().map(|(tx,)| (host, tx)));
-        let states = "SELECT substr(key, 4), value ->> '$.end.committed.state' AS known FROM state
-                      WHERE key GLOB 'tx/*' AND known != 'final'";
-        self.states.extend(rows(store, states)?.into_iter().map(|(tx, state)| ((host, tx), state)));
-        Ok(())
+    fn read_host(&mut self, host: HostId, state: Stored) {
+        for (key, json) in state.0 {
+            let text_at =
+                |pointer| Some(serde_json::from_str::<Value>(&json).ok()?.pointer(pointer)?.as_str()?.to_owned());
+            if key.starts_with("outbox/") {
+                self.outboxes.extend(text_at("/commit/tx").map(|tx| (host, tx)));
+            } else if let Some(tx) = key.strip_prefix("tx/") {
+                let known = text_at("/end/committed/state").filter(|known| known != "final");
+                self.states.extend(known.map(|known| ((host, tx.to_owned()), known)));
+            }
+        }
     }
 }
