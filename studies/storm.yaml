@@ -8,6 +8,6 @@ mobility:
 sim: { duplicate: 2%, reorder: 1%, late: 100s }
 events:
   - at: 5s
-    storm: { until: 179min, every: 3s, lasting: 1s, of: [crash, pause, partition, down, one_way] }
+    storm: { until: 179min, every: 1s, lasting: 300ms, of: [crash, pause, partition, down, one_way] }
 # The paper's variant drops any token that is later than d, so d is as long as the delays.
-ssme: { hold: 5ms, d: 100s }
+ssme: { hold: 20ms, d: 100s }
