@@ -23,6 +23,12 @@ compacts:
     o: { kind: checkout, value: 1 }
     e: { kind: escrow, value: 9 }
     r: { kind: records }
+    x: { kind: variable, host: a, value: 0 }
+    y: { kind: variable, host: b, value: 0 }
+    u: { kind: variable, host: a, value: 0 }
+    v: { kind: variable, host: b, value: 0 }
+  constraints: [x*y < 4, u + v < 9, x + u > -5]
+ssme:
 ";
 
 static CONFIG: LazyLock<Arc<Config>> = LazyLock::new(|| {
@@ -44,12 +50,14 @@ libfuzzer_sys::fuzz_target!(|steps: Vec<(u8, u8, &[u8])>| {
         for &(kind, wait, bytes) in &steps {
             now += Duration::from_millis(wait.into());
             let (peer, request) = (HOSTS[usize::from(kind >> 6)], |request| Input::Request(Client(1), request));
+            let board = wire::decode(bytes).ok().filter(|_| *host == "a");
             let input = match kind % 8 {
                 0 | 1 => wire::decode(bytes).ok().map(|message| Input::Message(peer, message)),
                 2 => serde_json::from_slice(bytes).ok().map(request),
                 3 => transaction(wait, bytes).map(request),
                 4 => Some(Input::Neighbour(peer, wait % 4 > 0)),
                 5 => Some(Input::Written),
+                6 => board.as_ref().map(Input::Turn),
                 _ => None,
             };
             tier.handle(now, input.unwrap_or(Input::Timer));

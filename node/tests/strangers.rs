@@ -141,7 +141,7 @@ fn prefixed(body: &[u8]) -> Vec<u8> {
 /// A token that admits the node.
 fn token_frame() -> Vec<u8> {
     let token = Box::new(Token::generate(1, 1, [0, 2, 1].map(ProcessorId).to_vec()));
-    prefixed(&wire::encode(&Frame::Token { seq: 5, expires: None, token }, vec![]))
+    prefixed(&wire::encode(&Frame::Token { seq: 5, expires: None, token, board: Default::default() }, vec![]))
 }
 
 #[tokio::test]

@@ -7,6 +7,7 @@ mod capture;
 pub mod check;
 pub mod cli;
 pub mod folder;
+mod formulas;
 mod graph;
 pub mod hosts;
 mod interrupt;

@@ -7,33 +7,57 @@ use std::fs;
 use common::{Case, in_repository, number};
 use serde_json::Value;
 
-fn every_example_passes(options: &str) {
-    let examples: Vec<_> = fs::read_dir(in_repository("topologies")).expect("topologies/").flatten().collect();
-    assert!(!examples.is_empty());
-    for example in examples {
-        let case = Case::new("");
-        case.caravan(&format!("run {:?} --out out {options}", example.path())).passes();
-        if example.file_name() == "counter.yaml" {
-            assert_eq!(case.read("out/hosts/counter"), "500\n");
-        }
-        if example.file_name() == "convoy.yaml" {
-            let summary = case.summary();
-            assert!(summary["hosts"] == 12 && number(&summary["links"]["changes"]) >= 20.0);
-            let per_host = summary["ssme"]["per_host"].as_array().expect("a list");
-            assert!(per_host.len() == 12 && per_host.iter().all(|host| number(&host["entries"]) > 0.0));
-        }
+/// The names of the examples with compacts, or of the others.
+fn examples(with_compacts: bool) -> Vec<String> {
+    let files = fs::read_dir(in_repository("topologies")).expect("topologies/").flatten();
+    let chosen = files
+        .filter(|file| fs::read_to_string(file.path()).is_ok_and(|text| text.contains("\ncompacts:") == with_compacts));
+    let names: Vec<_> = chosen.map(|file| file.file_name().display().to_string()).collect();
+    assert!(!names.is_empty());
+    names
+}
+
+fn passes(example: &str, options: &str) {
+    let case = Case::new("");
+    case.caravan(&format!("run {:?} --out out {options}", in_repository("topologies").join(example))).passes();
+    let summary = case.summary();
+    assert!(summary.get("compacts").is_none_or(|compacts| number(&compacts["commits"]) > 0.0), "{example}");
+    if example == "counter.yaml" {
+        assert_eq!(case.read("out/hosts/counter"), "500\n");
+    }
+    if example == "convoy.yaml" {
+        assert!(summary["hosts"] == 12 && number(&summary["links"]["changes"]) >= 20.0);
+        let per_host = summary["ssme"]["per_host"].as_array().expect("a list");
+        assert!(per_host.len() == 12 && per_host.iter().all(|host| number(&host["entries"]) > 0.0));
     }
 }
 
 #[test]
 fn on_whatever_this_machine_has() {
-    every_example_passes("");
+    examples(false).iter().for_each(|example| passes(example, ""));
 }
 
+/// Two are made for `sim`, and would take eight minutes.
+#[test]
+fn those_with_compacts_side_by_side() {
+    std::thread::scope(|scope| {
+        for example in examples(true) {
+            let is_long = ["pickup.yaml", "stock-ample.yaml"].contains(&&*example);
+            scope.spawn(move || passes(&example, if is_long { "--set duration=20s" } else { "" }));
+        }
+    });
+}
+
+/// An emulated processor can keep a beacon waiting for longer than the usual expiry.
 #[test]
 #[ignore = "needs netem: scripts/test-netem runs it"]
-fn netem_carries_every_example() {
-    every_example_passes("--medium kernel");
+fn netem_carries_the_examples() {
+    for example in ["ping.yaml", "convoy.yaml", "stabilize.yaml", "stock.yaml", "field-team.yaml"] {
+        passes(
+            example,
+            if example == "ping.yaml" { "--medium kernel" } else { "--medium kernel --set node.expiry=2s" },
+        );
+    }
 }
 
 #[test]

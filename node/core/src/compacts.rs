@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use caravan_promotion::api::{Client, Request};
 use caravan_promotion::message::Message;
-use caravan_promotion::{self as promotion, Damaged, Stored, Tier};
+use caravan_promotion::{self as promotion, Board, Damaged, Stored, Tier};
 use serde::{Deserialize, Serialize};
 
 use crate::history::Event;
@@ -32,6 +32,9 @@ pub struct Compacts {
     /// The cues that are still to come, the next last.
     cues: Vec<usize>,
     radio_on: bool,
+    pub(crate) is_in_team: bool,
+    /// What the tier has posted for the token, until that is collected.
+    pub(crate) posted: Option<Board>,
     /// Whether the tier's first effects have been collected.
     started: bool,
 }
@@ -45,10 +48,21 @@ impl Compacts {
         now: Duration,
         life: u64,
     ) -> Result<Self, Damaged> {
+        let is_in_team = config.team.contains(&names[id.index()]);
         let tier = Tier::recover(&names[id.index()], config, stored, now, life)?;
         let mut by_name: Vec<_> = HostId::all(names.len()).collect();
         by_name.sort_by_key(|id| &names[id.index()]);
-        Ok(Self { tier, names, by_name, script: Arc::default(), cues: Vec::new(), radio_on: true, started: false })
+        Ok(Self {
+            tier,
+            names,
+            by_name,
+            script: Arc::default(),
+            cues: Vec::new(),
+            radio_on: true,
+            is_in_team,
+            posted: None,
+            started: false,
+        })
     }
 
     /// The cues are in order of time. Of those before `since`, only the radio's last setting counts.
@@ -108,6 +122,7 @@ impl Compacts {
                 promotion::Effect::Reply(client, reply) => effects.push(Effect::Reply(client, reply)),
                 promotion::Effect::Write(batch) => effects.push(Effect::Write(batch)),
                 promotion::Effect::Radio(on) => self.radio_on = on,
+                promotion::Effect::Post(board) => self.posted.get_or_insert_default().merge(board),
             }
         }
     }

@@ -10,8 +10,9 @@ use crate::history::Event;
 use crate::wire::{Beacon, Heard};
 use crate::{Effect, HostId, Timing};
 
-/// How many expiry times a handshake may take. It is slower than a beacon when all hosts dial at once.
-const DIAL_PATIENCE: u32 = 4;
+/// How many expiry times a handshake may take, at first and at most. It is slower than a beacon when all hosts dial at
+/// once, and the time doubles with each that is given up, so that on a busy machine redialling does not crowd out all.
+const DIAL_PATIENCE: (u32, u32) = (4, 32);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Discovery {
@@ -28,6 +29,7 @@ struct Peer {
     /// What the peer's clock read when it sent the beacon that arrived at `heard_at`.
     clock: Duration,
     link: Link,
+    dial_patience: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,9 +74,12 @@ impl Discovery {
             let heard = now <= peer.heard_at + expiry;
             let lapsed = match peer.link {
                 Link::Idle => false,
-                Link::Dialling { since } => now > since + expiry * DIAL_PATIENCE,
+                Link::Dialling { since } => now > since + expiry * peer.dial_patience,
                 Link::Connected { confirmed_at, .. } => now > confirmed_at + expiry,
             };
+            if lapsed && !peer.is_connected() {
+                peer.dial_patience = (2 * peer.dial_patience).min(DIAL_PATIENCE.1);
+            }
             if lapsed || !heard {
                 peer.disconnect(effects);
             }
@@ -92,7 +97,10 @@ impl Discovery {
     pub(crate) fn handle_beacon(&mut self, now: Duration, beacon: &Beacon, effects: &mut Vec<Effect>) {
         let clock = Duration::from_micros(beacon.clock);
         let at = self.position(beacon.from).unwrap_or_else(|at| {
-            self.peers.insert(at, Peer { id: beacon.from, heard_at: now, clock, link: Link::Idle });
+            self.peers.insert(
+                at,
+                Peer { id: beacon.from, heard_at: now, clock, link: Link::Idle, dial_patience: DIAL_PATIENCE.0 },
+            );
             at
         });
         let peer = &mut self.peers[at];
@@ -152,7 +160,7 @@ impl Peer {
     }
 
     fn confirm(&mut self, now: Duration) {
-        self.link = Link::Connected { confirmed_at: now, suspect: false };
+        (self.link, self.dial_patience) = (Link::Connected { confirmed_at: now, suspect: false }, DIAL_PATIENCE.0);
     }
 
     fn disconnect(&mut self, effects: &mut Vec<Effect>) {

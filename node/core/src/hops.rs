@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use caravan_promotion::Board;
 use caravan_ssme::{Discard, Params, ProcessorId, Token, Variant, route};
 
 use crate::discovery::Discovery;
@@ -20,6 +21,8 @@ pub(crate) struct Hops {
     ack_timeout: Duration,
     next_seq: u32,
     pending: Vec<Hop>,
+    /// All that the tokens have brought and this host has posted, which each token takes on.
+    pub(crate) board: Board,
 }
 
 #[derive(Clone, Debug)]
@@ -39,7 +42,16 @@ impl Hops {
             processors[host.index()] = Some(id);
         }
         let (params, hosts) = (ssme.params.clone(), ssme.members.clone());
-        Self { holder, params, hosts, processors, ack_timeout: config.timing.ack, next_seq: 0, pending: Vec::new() }
+        Self {
+            holder,
+            params,
+            hosts,
+            processors,
+            ack_timeout: config.timing.ack,
+            next_seq: 0,
+            pending: Vec::new(),
+            board: Board::default(),
+        }
     }
 
     pub(crate) fn clear(&mut self) {
@@ -79,7 +91,12 @@ impl Hops {
             if let Some((to, _)) = hop.awaited {
                 let bounded = self.params.variant == Variant::Paper;
                 let expires = bounded.then(|| discovery.on_clock_of(to, hop.expires).as_micros() as u64);
-                let frame = Frame::Token { seq: hop.seq, expires, token: Box::new(hop.token.clone()) };
+                let frame = Frame::Token {
+                    seq: hop.seq,
+                    expires,
+                    token: Box::new(hop.token.clone()),
+                    board: self.board.clone(),
+                };
                 effects.push(Effect::Record(Event::TokenSent {
                     to,
                     bytes: wire::encoded_len(&frame),

@@ -87,7 +87,13 @@ impl Host {
             beacon: config.timing.beacon,
             next_beacon: now + config.timing.beacon.mul_f64(rng.random()),
             discovery: Discovery::new(id, config.timing),
-            mutex: Mutex::new(id, config, now, rng.random()),
+            mutex: Mutex::new(
+                id,
+                config,
+                compacts.as_ref().is_some_and(|compacts| compacts.is_in_team),
+                now,
+                rng.random(),
+            ),
             compacts,
             rng,
         };
@@ -136,8 +142,21 @@ impl Host {
             self.discovery.forget_all(&mut effects);
             compacts.follow_neighbours(now, known, &mut effects);
         }
-        self.mutex.iter_mut().for_each(|mutex| mutex.advance(now, &mut self.discovery, &mut effects));
+        self.advance(now, &mut effects);
         effects
+    }
+
+    /// Moves ssME on, and lets the compacts trade in each critical section.
+    fn advance(&mut self, now: Duration, effects: &mut Vec<Effect>) {
+        let Some(mutex) = &mut self.mutex else { return };
+        loop {
+            if let Some(posted) = self.compacts.as_mut().and_then(|compacts| compacts.posted.take()) {
+                mutex.end_turn(posted);
+            }
+            mutex.advance(now, &mut self.discovery, effects);
+            let Some((compacts, board)) = self.compacts.as_mut().zip(mutex.take_turn()) else { return };
+            compacts.handle(now, promotion::Input::Turn(board), effects);
+        }
     }
 
     fn is_silent(&self) -> bool {
@@ -153,7 +172,8 @@ impl Host {
             Input::Frame(_, Frame::Token { expires: Some(at), token, .. }) if now > Duration::from_micros(at) => {
                 effects.push(Effect::Record(Event::TokenDiscarded { reason: Discard::Expired, token: token.tag }));
             }
-            Input::Frame(peer, Frame::Token { seq, token, .. }) => {
+            Input::Frame(peer, Frame::Token { seq, token, board, .. }) => {
+                mutex.handle_board(board);
                 effects.push(Effect::Send(peer, Frame::Ack { seq }));
                 mutex.handle_token(now, *token, effects);
             }

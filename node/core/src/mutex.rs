@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use caravan_promotion::Board;
 use caravan_ssme::{self as ssme, Processor, ProcessorId, Token};
 use rand::Rng;
 
@@ -18,9 +19,21 @@ pub(crate) struct Mutex {
     /// Whether an application is waiting for the lock.
     wanted: bool,
     section: Option<Section>,
+    /// Whether the host trades in its critical section.
+    trades: bool,
+    turn: Turn,
 }
 
-/// The critical section lasts until both of these allow it to end.
+/// The host's trading, in its latest critical section.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Turn {
+    Due,
+    /// Its transfers are on their way to the disk.
+    Taken,
+    Over,
+}
+
+/// The critical section lasts until both of these allow it to end, and the turn is over.
 #[derive(Clone, Copy, Debug)]
 struct Section {
     until: Duration,
@@ -30,7 +43,7 @@ struct Section {
 
 impl Mutex {
     /// `None` if the host is no member.
-    pub(crate) fn new(host: HostId, config: &Config, now: Duration, entropy: u64) -> Option<Self> {
+    pub(crate) fn new(host: HostId, config: &Config, trades: bool, now: Duration, entropy: u64) -> Option<Self> {
         let ssme = config.ssme.as_ref()?;
         let id = ProcessorId(ssme.members.iter().position(|&member| member == host)? as u16);
         Some(Self {
@@ -39,6 +52,8 @@ impl Mutex {
             hold: ssme.hold,
             wanted: false,
             section: None,
+            trades,
+            turn: Turn::Over,
         })
     }
 
@@ -47,7 +62,8 @@ impl Mutex {
     }
 
     pub(crate) fn deadline(&self) -> Option<Duration> {
-        let exit = self.section.filter(|section| !section.locked).map(|section| section.until);
+        let exit =
+            self.section.filter(|section| !section.locked && self.turn == Turn::Over).map(|section| section.until);
         [exit, self.hops.deadline(), self.processor.deadline()].into_iter().flatten().min()
     }
 
@@ -59,6 +75,25 @@ impl Mutex {
     pub(crate) fn handle_token(&mut self, now: Duration, token: Token, effects: &mut Vec<Effect>) {
         let outcome = self.processor.handle_token(now, token);
         self.absorb(now, outcome, effects);
+    }
+
+    pub(crate) fn handle_board(&mut self, board: Board) {
+        self.hops.board.merge(board);
+    }
+
+    /// The board, once in each critical section. [`Self::end_turn`] must follow.
+    pub(crate) fn take_turn(&mut self) -> Option<&Board> {
+        (self.turn == Turn::Due).then(|| {
+            self.turn = Turn::Taken;
+            &self.hops.board
+        })
+    }
+
+    pub(crate) fn end_turn(&mut self, posted: Board) {
+        self.handle_board(posted);
+        if self.turn == Turn::Taken {
+            self.turn = Turn::Over;
+        }
     }
 
     pub(crate) fn handle_ack(&mut self, seq: u32) {
@@ -107,7 +142,7 @@ impl Mutex {
         if let Some(section) = &mut self.section {
             // A fault must not keep the host inside, and so everyone else outside, for longer than a hold.
             section.until = section.until.min(now + self.hold);
-            if section.until <= now && !section.locked {
+            if section.until <= now && !section.locked && self.turn == Turn::Over {
                 self.abandon(effects);
                 let outcome = self.processor.handle_exit(now);
                 self.absorb(now, outcome, effects);
@@ -119,6 +154,7 @@ impl Mutex {
     /// Only a fault, or a processor without the guard, can be inside already.
     fn enter(&mut self, section: Section, effects: &mut Vec<Effect>) {
         if self.section.replace(section).is_none() {
+            self.turn = if self.trades { Turn::Due } else { Turn::Over };
             effects.push(Effect::Record(Event::CsEnter { id: self.tid() }));
         }
     }

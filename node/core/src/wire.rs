@@ -1,6 +1,7 @@
 //! What hosts say to each other, in postcard encoding. The order of fields and variants is the format: a change here
 //! needs a new [`PROTOCOL`] and the same change in the Wireshark dissector.
 
+use caravan_promotion::Board;
 use caravan_promotion::message::Message;
 use caravan_ssme::Token;
 use serde::de::DeserializeOwned;
@@ -41,6 +42,7 @@ pub enum Frame {
         /// After this time on the receiver's clock, in microseconds, the token is void.
         expires: Option<u64>,
         token: Box<Token>,
+        board: Board,
     },
     Ack {
         seq: u32,

@@ -73,7 +73,10 @@ impl Rig {
     fn token(&mut self, id: u64, expires: Duration) -> Vec<Effect> {
         let mut token = Box::new(Token::generate(7, id, (0..4).map(ProcessorId).collect()));
         token.ts[0] = 1;
-        self.input(Input::Frame(HostId(0), Frame::Token { seq: 9, expires: Some(expires.as_micros() as u64), token }))
+        self.input(Input::Frame(
+            HostId(0),
+            Frame::Token { seq: 9, expires: Some(expires.as_micros() as u64), token, board: Default::default() },
+        ))
     }
 
     fn wait(&mut self, time: Duration) -> Vec<Effect> {
@@ -224,7 +227,7 @@ proptest! {
     ) {
         let token = Box::new(Token::generate(7, 1, (0..4).map(ProcessorId).collect()));
         let beacon = Beacon { from: HostId(2), clock: u64::MAX, hears: vec![Heard { host: HostId(1), connected: true }] };
-        let frame = Frame::Token { seq: 1, expires: Some(u64::MAX), token };
+        let frame = Frame::Token { seq: 1, expires: Some(u64::MAX), token, board: Default::default() };
         let mut rig = Rig::with_neighbours(&[2]);
         let mut effects = Vec::new();
         for mut bytes in [wire::encode(&beacon, vec![]), wire::encode(&frame, vec![])] {

@@ -96,13 +96,12 @@ impl<T: Clone + Serialize + DeserializeOwned> Channel<T> {
         self.unacked.push_back((item, bytes));
     }
 
-    /// Returns what is new and in order, with its numbers. The caller must act on it before the gate is drained.
-    pub(crate) fn receive<U>(&mut self, parcel: Parcel<U>, gate: &mut Gate) -> Vec<(u64, U)> {
+    /// Returns what is new and in order. Nothing of it counts as received until it is [`Self::accept`]ed.
+    pub(crate) fn receive<U>(&mut self, parcel: Parcel<U>, gate: &mut Gate) -> Vec<U> {
         if parcel.ack >= self.next_number() {
             gate.breach(&self.peer, "it acknowledges what was never sent, so this host's store has lost writes");
             return Vec::new();
         }
-        let marks_key = format!("channel/{}", self.peer);
         if parcel.ack > self.marks.acked {
             for number in self.marks.acked + 1..=parcel.ack {
                 self.bytes -= self.unacked.pop_front().map_or(0, |(_, bytes)| bytes);
@@ -110,18 +109,20 @@ impl<T: Clone + Serialize + DeserializeOwned> Channel<T> {
                 gate.store_lazily(self.key(number), None);
             }
             (self.marks.acked, self.retry_at, self.retries) = (parcel.ack, None, 0);
-            gate.store_lazily(marks_key.clone(), Some(json(&self.marks)));
+            gate.store_lazily(self.marks_key(), Some(json(&self.marks)));
         }
 
         self.owes_ack |= !parcel.items.is_empty();
-        let expected = self.marks.received + 1;
-        let Some(old) = expected.checked_sub(parcel.first) else { return Vec::new() };
-        let new: Vec<_> = (expected..).zip(parcel.items.into_iter().skip(old as usize)).collect();
-        if !new.is_empty() {
-            self.marks.received += new.len() as u64;
-            gate.store(marks_key, Some(json(&self.marks)));
+        let Some(old) = (self.marks.received + 1).checked_sub(parcel.first) else { return Vec::new() };
+        parcel.items.into_iter().skip(old as usize).collect()
+    }
+
+    /// Counts this many more as received. The caller must act on them before the gate is drained.
+    pub(crate) fn accept(&mut self, count: usize, gate: &mut Gate) {
+        if count > 0 {
+            (self.marks.received, self.owes_ack) = (self.marks.received + count as u64, true);
+            gate.store(self.marks_key(), Some(json(&self.marks)));
         }
-        new
     }
 
     /// What was sent may have been lost with the way that it took.
@@ -144,6 +145,10 @@ impl<T: Clone + Serialize + DeserializeOwned> Channel<T> {
             first: self.marks.acked + due.start as u64 + 1,
             items: self.unacked.range(due).map(|(item, _)| item.clone()).collect(),
         })
+    }
+
+    fn marks_key(&self) -> String {
+        format!("channel/{}", self.peer)
     }
 
     fn key(&self, number: u64) -> String {

@@ -3,7 +3,10 @@
 use std::fmt::Debug;
 use std::time::Duration;
 
+use caravan_localization::Number;
+
 use crate::api::Standing;
+use crate::board::Sheet;
 use crate::message::{Offer, Plea, Step};
 use crate::{Action, Config, Need};
 
@@ -22,6 +25,11 @@ pub(crate) trait Compact: Debug + Send {
 
     /// All that a later life needs, as JSON.
     fn checkpoint(&self) -> String;
+
+    /// Whether the host may forget it, and later start afresh from the configuration.
+    fn is_blank(&self) -> bool {
+        false
+    }
 
     /// Makes the draft permanent here, and returns what the server has to do, if anything.
     fn commit(&mut self, commit: &Commit<'_>) -> Option<Step>;
@@ -54,14 +62,26 @@ pub(crate) enum News<'a> {
     Review {
         /// One of them should keep what it has while it waits for another item.
         pinned: bool,
+        /// One of them uses it at all.
+        used: bool,
         /// What the application hoards, as in [`Action::Request`].
         hoard: Option<Option<Need>>,
+    },
+    /// The application is done with it, and nothing is outstanding.
+    Return,
+    /// The host's turn in its team: what the token says of this item, what a waiting transaction lacks, and where to
+    /// put what the token is to say.
+    Turn {
+        seen: &'a Sheet,
+        lacks: Option<&'a Number>,
+        post: &'a mut Sheet,
     },
 }
 
 /// What a compact may know and ask for while it is notified.
 pub(crate) struct Context<'a> {
     pub(crate) now: Duration,
+    pub(crate) host: &'a str,
     pub(crate) life: u64,
     pub(crate) config: &'a Config,
     pub(crate) pleas: Vec<Plea>,
@@ -72,17 +92,18 @@ pub(crate) struct Context<'a> {
 
 /// One item at the server: its value, and its entries in the compact store.
 pub(crate) trait Keeper: Debug + Send {
-    fn value(&self) -> String;
+    /// In the database, which has no rules.
+    fn value(&self) -> Option<String>;
 
     fn checkpoint(&self) -> String;
 
     /// Whether the host was entitled to the step, and it still fits.
-    fn judge(&self, host: &str, step: &Step) -> Result<(), &'static str>;
+    fn judge(&self, host: &str, step: &Step) -> Result<(), Objection>;
 
     /// Only after `judge`.
     fn apply(&mut self, host: &str, version: &str, step: &Step);
 
-    fn negotiate(&mut self, host: &str, plea: Plea, desk: &mut Desk<'_>) -> Result<(), &'static str>;
+    fn negotiate(&mut self, host: &str, plea: Plea, desk: &mut Desk<'_>) -> Result<(), Objection>;
 
     /// Serves the hosts that wait, as far as it can, and says when to try again.
     fn advance(&mut self, _: &mut Desk<'_>) -> Option<Duration> {
@@ -102,5 +123,12 @@ impl Desk<'_> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Objection {
+    /// It spends a peer's transfer, and has to wait until that peer's own updates have reached the transfer.
+    Early,
+    Breach(&'static str),
+}
+
 /// A keeper's answer to what belongs to another kind.
-pub(crate) const FOREIGN: &str = "this kind of item has no such operation";
+pub(crate) const FOREIGN: Objection = Objection::Breach("this kind of item has no such operation");

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use caravan_localization::{Constraint, Interval, Number, Span};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,7 +12,10 @@ pub struct Config {
     pub server: String,
     pub stations: BTreeSet<String>,
     pub mobiles: BTreeSet<String>,
+    /// The mobile hosts that pass escrow and slack among themselves while they have no station.
+    pub team: BTreeSet<String>,
     pub items: BTreeMap<String, Item>,
+    pub policy: Policy,
     /// The most by which any clock's rate is wrong, as a fraction.
     pub drift: f64,
     /// The bytes that a mobile host may spend on compacts and on updates that the server has yet to acknowledge.
@@ -23,7 +27,22 @@ pub struct Config {
     pub flaw: Option<Flaw>,
 }
 
-/// One thing in the database, as it starts.
+/// When escrow, slack and boxes are renegotiated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Policy {
+    /// For every transaction, so that no host has any of its own.
+    Ask,
+    /// Never.
+    Static,
+    /// When a transaction does not fit.
+    OnDemand,
+    /// Then, and whenever the server sees that they no longer suit the hosts.
+    #[default]
+    Proactive,
+}
+
+/// One thing in the database, as it starts, or one of the rules that [`crate::localize`] makes for its variables.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Item {
@@ -41,10 +60,50 @@ pub enum Item {
     },
     Escrow {
         value: i64,
-        /// What a host is given beyond its immediate need.
+        /// What each mobile host starts with.
         share: i64,
     },
     Records,
+    /// A number that only one host writes.
+    Variable {
+        host: String,
+        value: Number,
+        /// How far it may move while its host is away, until the server has seen for itself. At 0 it gets no room.
+        swing: f64,
+        rules: Vec<String>,
+    },
+    /// A constraint on one host's variables, which it numbers in this order.
+    Local {
+        text: String,
+        constraint: Constraint,
+        variables: Vec<String>,
+    },
+    /// What a linear constraint has to spare, which is shared out like escrow.
+    Slack {
+        text: String,
+        weights: BTreeMap<String, Number>,
+        strict: bool,
+        value: Number,
+        hosts: BTreeSet<String>,
+        share: Number,
+    },
+    /// Constraints that are kept by a box, with a side for each of their variables.
+    Box {
+        constraints: Vec<Constraint>,
+        sides: Vec<Side>,
+        /// How long a host may use its bounds without word from the server.
+        term: Option<Duration>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Side {
+    pub variable: String,
+    pub host: String,
+    pub value: Number,
+    pub swing: f64,
+    pub limit: Interval,
+    pub start: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +114,8 @@ pub enum Kind {
     Checkout,
     Escrow,
     Records,
+    Variable,
+    Rule,
 }
 
 /// A mistake that can be switched on, to see a checker catch it.
@@ -67,6 +128,10 @@ pub enum Flaw {
     AckBeforeSync,
     /// A lease is timed from when its grant arrives.
     LeaseFromReceipt,
+    /// A box counts as inside if its corners are.
+    CornersOnly,
+    /// Hosts' bounds grow at the same time, each checked against the others' old ones.
+    BothEnlarge,
 }
 
 impl Item {
@@ -77,16 +142,20 @@ impl Item {
             Self::Checkout { .. } => Kind::Checkout,
             Self::Escrow { .. } => Kind::Escrow,
             Self::Records => Kind::Records,
+            Self::Variable { .. } => Kind::Variable,
+            Self::Local { .. } | Self::Slack { .. } | Self::Box { .. } => Kind::Rule,
         }
     }
 
-    /// Its first value. That of records is their number.
-    pub fn value(&self) -> String {
-        match self {
+    /// Its first value in the database, which has no rules. That of records is their number.
+    pub fn value(&self) -> Option<String> {
+        Some(match self {
             Self::Lease { value, .. } | Self::Callback { value } | Self::Checkout { value } => value.clone(),
             Self::Escrow { value, .. } => value.to_string(),
             Self::Records => "0".to_owned(),
-        }
+            Self::Variable { value, .. } => value.to_string(),
+            Self::Local { .. } | Self::Slack { .. } | Self::Box { .. } => return None,
+        })
     }
 }
 
@@ -98,6 +167,8 @@ impl Kind {
             Self::Checkout => "checkout",
             Self::Escrow => "escrow",
             Self::Records => "records",
+            Self::Variable => "variable",
+            Self::Rule => "rule",
         }
     }
 }

@@ -10,6 +10,7 @@
 
 mod agent;
 pub mod api;
+mod board;
 mod channel;
 mod compact;
 mod config;
@@ -19,13 +20,17 @@ mod manager;
 pub mod message;
 mod op;
 mod record;
+mod rules;
 mod station;
 mod stored;
 mod tier;
 mod wakes;
 
-pub use config::{Config, Flaw, Item, Kind};
-pub use op::{Action, MOST_TEXT, MOST_UNITS, Need, Op};
+pub use agent::first_compacts;
+pub use board::Board;
+pub use config::{Config, Flaw, Item, Kind, Policy, Side};
+pub use op::{Action, MOST_TEXT, MOST_UNITS, Move, Need, Op, quantity};
 pub use record::Record;
+pub use rules::{Named, localize};
 pub use stored::{Batch, Damaged, Row, Ruling, Stored};
 pub use tier::{Effect, Input, Tier};

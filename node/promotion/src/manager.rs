@@ -1,16 +1,16 @@
 //! The compact manager (section 3): the database's front end, which keeps the compact store.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::channel::Channel;
-use crate::compact::{Desk, Keeper};
+use crate::compact::{Desk, Keeper, Objection};
 use crate::gate::Gate;
-use crate::message::{Message, Notice, Parcel, Plea, Step, Update, version};
+use crate::message::{Message, Notice, Offer, Parcel, Plea, Step, Update, version};
 use crate::stored::json;
 use crate::wakes::Wakes;
-use crate::{Config, Damaged, Effect, Input, Record, Row, Ruling, Stored, kinds};
+use crate::{Config, Damaged, Effect, Input, Kind, Move, Record, Row, Ruling, Stored, kinds, quantity};
 
 const UNKNOWN: &str = "there is no such item";
 
@@ -22,6 +22,8 @@ pub(crate) struct Manager {
     /// The items that are to be advanced and stored, and the hosts that may have something to be sent.
     items_due: Wakes,
     peers_due: Wakes,
+    /// Each host's updates from the first that is [`Objection::Early`]. They are not acknowledged, so a crash loses none.
+    early: BTreeMap<String, VecDeque<Update>>,
 }
 
 #[derive(Debug)]
@@ -43,11 +45,13 @@ impl Manager {
             let key = format!("item/{name}");
             let saved = stored.0.get(&key).map(|json| (key.as_str(), json.as_str()));
             let keeper = kinds::keeper(item, saved, now, &config)?;
-            if saved.is_none() {
-                gate.insert(Row::Item { name: name.clone(), kind: item.kind(), value: keeper.value() });
-                gate.store(key, Some(keeper.checkpoint()));
+            if let Some(value) = keeper.value() {
+                if saved.is_none() {
+                    gate.insert(Row::Item { name: name.clone(), kind: item.kind(), value: value.clone() });
+                    gate.store(key, Some(keeper.checkpoint()));
+                }
+                gate.once_durable(Effect::Record(Record::Stored { item: name.clone(), value }));
             }
-            gate.once_durable(Effect::Record(Record::Stored { item: name.clone(), value: keeper.value() }));
             keepers.insert(name.clone(), keeper);
             items_due.stir(name);
         }
@@ -56,7 +60,7 @@ impl Manager {
             Ok((host.clone(), Peer { channel, station }))
         };
         let peers = config.mobiles.iter().map(peer).collect::<Result<_, _>>()?;
-        Ok(Self { config, keepers, peers, items_due, peers_due: Wakes::default() })
+        Ok(Self { config, keepers, peers, items_due, peers_due: Wakes::default(), early: BTreeMap::new() })
     }
 
     pub(crate) fn deadline(&self) -> Option<Duration> {
@@ -80,7 +84,7 @@ impl Manager {
             _ => {}
         }
         for item in self.items_due.take_due(now) {
-            self.negotiate(now, &item, None, gate);
+            self.advance(now, &item, gate);
         }
         for host in self.peers_due.take_due(now) {
             let Some(Peer { channel, station: Some(station) }) = self.peers.get_mut(&host) else { continue };
@@ -91,18 +95,19 @@ impl Manager {
     }
 
     fn handle_parcel(&mut self, now: Duration, via: &str, host: &str, parcel: Parcel<Update>, gate: &mut Gate) {
-        let (mut written, has_updates) = (BTreeSet::new(), !parcel.items.is_empty());
-        for (number, update) in self.peer(host).channel.receive(parcel, gate) {
-            match update {
-                Update::Attached { station } => self.attach(host, station, gate),
-                Update::Commit { tx, tentative, steps } => {
-                    self.commit((host, number), tx, tentative, &steps, gate);
-                    written.extend(steps.into_keys());
-                }
-                Update::Plea { item, plea } => self.negotiate(now, &item, Some((host, plea)), gate),
-            }
-        }
-        for (item, keeper) in written.iter().filter_map(|item| self.keepers.get_key_value(item)) {
+        let (has_updates, new) = (!parcel.items.is_empty(), self.peer(host).channel.receive(parcel, gate));
+        let waiting = self.early.entry(host.to_owned()).or_default();
+        waiting.extend(new.into_iter().skip(waiting.len()));
+        let mut changed = BTreeSet::new();
+        while self
+            .early
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+            .iter()
+            .any(|host| self.take_up(now, host, &mut changed, gate))
+        {}
+        for (item, keeper) in changed.iter().filter_map(|item| self.keepers.get_key_value(item)) {
             gate.store(format!("item/{item}"), Some(keeper.checkpoint()));
             self.items_due.stir(item);
         }
@@ -112,6 +117,32 @@ impl Manager {
         if has_updates && peer.station.as_deref() != Some(via) {
             send_down(via, host, Parcel { ack: peer.channel.received(), ..Parcel::default() }, gate);
         }
+    }
+
+    /// Carries out the host's updates up to one that is early, and says whether there were any.
+    fn take_up(&mut self, now: Duration, host: &str, changed: &mut BTreeSet<String>, gate: &mut Gate) -> bool {
+        let (mut waiting, mut count) = (self.early.remove(host).unwrap_or_default(), 0);
+        while let Some(update) = waiting.front() {
+            let number = self.peer(host).channel.received() + count as u64 + 1;
+            let items = match update.clone() {
+                Update::Attached { station } => {
+                    self.attach(host, station, gate);
+                    Some(Vec::new())
+                }
+                Update::Commit { tx, tentative, steps } => self.commit((host, number), tx, tentative, steps, gate),
+                Update::Plea { item, plea } => self.negotiate(now, (host, &item), plea, gate).then(|| vec![item]),
+            };
+            let Some(items) = items else {
+                self.early.insert(host.to_owned(), waiting);
+                break;
+            };
+            changed.extend(items);
+            waiting.pop_front();
+            count += 1;
+        }
+        self.peer(host).channel.accept(count, gate);
+        self.peers_due.stir(host);
+        count > 0
     }
 
     fn attach(&mut self, host: &str, station: String, gate: &mut Gate) {
@@ -126,20 +157,40 @@ impl Manager {
         }
     }
 
-    /// All of the steps take effect, or none does.
+    /// Adds the steps that the rules are to judge.
+    fn add_moves(&self, steps: &mut BTreeMap<String, Step>) -> Result<(), String> {
+        let value = |item: &str| self.keepers[item].value().and_then(|value| value.parse().ok()).unwrap_or_default();
+        let moves = steps.iter().filter_map(|(item, step)| match (self.config.items.get(item)?.kind(), step) {
+            (Kind::Variable, Step::Write { value: to, .. }) => {
+                Some(quantity(to).map(|to| Move { variable: item.clone(), from: value(item), to }))
+            }
+            (Kind::Rule, _) => Some(Err(format!("it acts on {item} itself"))),
+            _ => None,
+        });
+        let by_rule = self.config.moves_by_rule(&moves.collect::<Result<Vec<_>, _>>()?, value);
+        steps.extend(by_rule.into_iter().map(|(rule, moves)| (rule.to_owned(), Step::Move(moves))));
+        Ok(())
+    }
+
+    /// All of the steps take effect, or none does. Returns their items, unless the commit is early.
     fn commit(
         &mut self,
-        from: (&str, u64),
+        (host, number): (&str, u64),
         tx: String,
         tentative: bool,
-        steps: &BTreeMap<String, Step>,
+        mut steps: BTreeMap<String, Step>,
         gate: &mut Gate,
-    ) {
-        let (host, number) = from;
-        let objection = steps.iter().find_map(|(item, step)| {
-            let judged = self.keepers.get(item).map_or(Err(UNKNOWN), |keeper| keeper.judge(host, step));
-            judged.err().map(|reason| format!("transaction {tx}, on {item}: {reason}"))
-        });
+    ) -> Option<Vec<String>> {
+        let mut objection = self.add_moves(&mut steps).err().map(|reason| format!("transaction {tx}: {reason}"));
+        for (item, step) in &steps {
+            match self.keepers.get(item).map_or(Err(Objection::Breach(UNKNOWN)), |keeper| keeper.judge(host, step)) {
+                Ok(()) => {}
+                Err(Objection::Early) => return None,
+                Err(Objection::Breach(reason)) => {
+                    _ = objection.get_or_insert(format!("transaction {tx}, on {item}: {reason}"))
+                }
+            }
+        }
         let ruling = match (&objection, tentative) {
             (None, false) => Ruling::Final,
             (None, true) => Ruling::Confirmed,
@@ -153,31 +204,43 @@ impl Manager {
         if tentative {
             self.peer(host).channel.push(Notice::Settled { tx, confirmed: objection.is_none() }, gate);
         }
-        for (item, step) in steps.iter().filter(|(_, step)| objection.is_none() && !matches!(step, Step::Read { .. })) {
+        steps.retain(|_, step| objection.is_none() && !matches!(step, Step::Read { .. }));
+        for (item, step) in &steps {
             let keeper = self.keepers.get_mut(item).expect("it has judged the step");
             keeper.apply(host, &version(host, number), step);
+            let Some(value) = keeper.value() else { continue };
             let appended = if let Step::Append(texts) = step { texts.clone() } else { Vec::new() };
-            gate.insert(Row::Change { item: item.clone(), value: keeper.value(), appended });
-            gate.once_durable(Effect::Record(Record::Stored { item: item.clone(), value: keeper.value() }));
+            gate.insert(Row::Change { item: item.clone(), value: value.clone(), appended });
+            gate.once_durable(Effect::Record(Record::Stored { item: item.clone(), value }));
         }
+        Some(steps.into_keys().collect())
     }
 
-    /// Puts a host's plea to the item's keeper, if there is one, and then lets it serve those who wait.
-    fn negotiate(&mut self, now: Duration, item: &str, plea: Option<(&str, Plea)>, gate: &mut Gate) {
-        let Some(keeper) = self.keepers.get_mut(item) else {
-            return plea.into_iter().for_each(|(host, _)| gate.breach(host, format!("{item}: {UNKNOWN}")));
-        };
-        let (mut desk, pleaded) = (Desk { now, config: &self.config, offers: Vec::new() }, plea.is_some());
-        if let Some((host, plea)) = plea
-            && let Err(reason) = keeper.negotiate(host, plea, &mut desk)
-        {
+    /// Puts a host's plea to the item's keeper. Returns `false` if it is early.
+    fn negotiate(&mut self, now: Duration, (host, item): (&str, &str), plea: Plea, gate: &mut Gate) -> bool {
+        let mut desk = Desk { now, config: &self.config, offers: Vec::new() };
+        let keeper = self.keepers.get_mut(item).ok_or(Objection::Breach(UNKNOWN));
+        let outcome = keeper.and_then(|keeper| keeper.negotiate(host, plea, &mut desk));
+        if let Err(Objection::Breach(reason)) = outcome {
             gate.breach(host, format!("{item}: {reason}"));
         }
+        self.offer(item, desk.offers, gate);
+        outcome != Err(Objection::Early)
+    }
+
+    /// Lets the item's keeper serve those who wait.
+    fn advance(&mut self, now: Duration, item: &str, gate: &mut Gate) {
+        let Some(keeper) = self.keepers.get_mut(item) else { return };
+        let mut desk = Desk { now, config: &self.config, offers: Vec::new() };
         self.items_due.set(item, keeper.advance(&mut desk));
-        if pleaded || !desk.offers.is_empty() {
+        if !desk.offers.is_empty() {
             gate.store(format!("item/{item}"), Some(keeper.checkpoint()));
         }
-        for (host, offer) in desk.offers {
+        self.offer(item, desk.offers, gate);
+    }
+
+    fn offer(&mut self, item: &str, offers: Vec<(String, Offer)>, gate: &mut Gate) {
+        for (host, offer) in offers {
             if let Some(peer) = self.peers.get_mut(&host) {
                 peer.channel.push(Notice::Offer { item: item.to_owned(), offer }, gate);
                 self.peers_due.stir(&host);

@@ -4,9 +4,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use caravan_localization::{Number, Span};
 use serde::{Deserialize, Serialize};
 
-use crate::Need;
+use crate::{Move, Need};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Message {
@@ -51,22 +52,34 @@ pub enum Update {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
-    Read { base: String },
-    Write { base: String, value: String },
-    Add(i64),
+    Read {
+        base: String,
+    },
+    Write {
+        base: String,
+        value: String,
+    },
+    Add(Number),
     Append(Vec<String>),
+    /// What the server works out for a rule, from the other steps. No host can send it.
+    #[serde(skip)]
+    Move(Vec<Move>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Plea {
-    /// Answered exactly once, by [`Offer::Grant`], [`Offer::Units`] or [`Offer::Denied`].
+    /// Answered exactly once, by an offer that [`Offer::answers`].
     Ask(Ask),
     /// The host has stopped writing under this grant, and unless it `reads`, reading too.
     Yield { grant: u64, reads: bool },
-    /// The host has taken these units out of its share.
-    Give(i64),
-    /// The host has deleted the compact.
+    /// All that the host has ever taken out of its share for the server, or for a peer.
+    Gave { to: String, total: Number },
+    /// All that it has ever had from a peer, which that peer may have yet to report.
+    Got { from: String, total: Number },
+    /// The bounds that it keeps to, having seen those of this version.
+    Keeps { version: u64, bounds: BTreeMap<String, Span> },
+    /// The host has given up the compact.
     Return,
 }
 
@@ -106,15 +119,40 @@ pub enum Offer {
         value: Option<String>,
         stamp: Stamp,
     },
-    Units(i64),
+    /// All that the server, or a peer, has ever given the host.
+    Units {
+        from: String,
+        total: Number,
+        asked: bool,
+    },
+    /// The host widens them to hold its own values. If they are tighter anywhere, it is to `report` by [`Plea::Keeps`].
+    Bounds {
+        version: u64,
+        bounds: BTreeMap<String, Span>,
+        report: bool,
+        asked: bool,
+    },
     Denied(String),
     /// Answered by [`Plea::Yield`].
     Recall {
         grant: u64,
         reads: bool,
     },
-    /// Answered by [`Plea::Give`], of as many of these units as the host can spare.
-    Shrink(i64),
+    /// Answered by [`Plea::Gave`], of as many of these units as the host can spare. A polite one spares its hoard.
+    Shrink {
+        units: Number,
+        polite: bool,
+    },
+}
+
+impl Offer {
+    pub(crate) fn answers(&self) -> bool {
+        match self {
+            Self::Grant { .. } | Self::Denied(_) => true,
+            Self::Units { asked, .. } | Self::Bounds { asked, .. } => *asked,
+            Self::Recall { .. } | Self::Shrink { .. } => false,
+        }
+    }
 }
 
 impl<T> Default for Parcel<T> {

@@ -1,16 +1,19 @@
 //! The steps of a transaction, written the same way in a scenario, on a command line and on the socket.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use caravan_localization::Number;
 use serde::{Deserialize, Serialize};
 
 use crate::{Config, Kind, kinds};
 
 /// The longest value or record, in bytes.
 pub const MOST_TEXT: usize = 1024;
-/// The largest number in an operation. A transaction's sum of them fits 64 bits.
+/// The largest number in an operation or a variable, and the most decimal places.
 pub const MOST_UNITS: i64 = 1_000_000_000_000_000;
+const MOST_PLACES: i32 = 30;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -25,19 +28,37 @@ pub enum Action {
     /// Refuse the transaction unless the value is this.
     Expect(String),
     Set(String),
-    Add(i64),
+    Add(Number),
     Append(String),
     /// Have the compact, and do nothing with it. `None` is the least that its kind offers.
     Request(Option<Need>),
+    /// What the agent puts to a rule, after a transaction's own operations. No application can.
+    Move(Vec<Move>),
 }
 
-/// What a host must be given before it can go on. Of two needs for one item, the greater covers the lesser.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Move {
+    pub variable: String,
+    pub from: Number,
+    pub to: Number,
+}
+
+/// What a host must be given before it can go on.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Need {
     Read,
     Write,
-    Units(i64),
+    Units(Number),
+    /// Bounds that hold these values.
+    Room(BTreeMap<String, Number>),
+}
+
+impl Need {
+    /// Whether meeting this one would meet the other, for the same item.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        if let Self::Room(_) = self { self == other } else { self >= other }
+    }
 }
 
 impl Op {
@@ -45,13 +66,23 @@ impl Op {
     pub fn check(&self, config: &Config) -> Result<Kind, String> {
         let kind = config.items.get(&self.item).ok_or_else(|| format!("there is no item `{}`", self.item))?.kind();
         let offered = kinds::methods(kind, &self.action);
-        offered.map(|()| kind).map_err(|all| format!("`{self}`: an item of kind {} takes only {all}", kind.name()))
+        offered.map_err(|all| format!("`{self}`: an item of kind {} takes only {all}", kind.name()))?;
+        if let (Kind::Variable, Action::Set(text) | Action::Expect(text)) = (kind, &self.action) {
+            quantity(text)?;
+        }
+        Ok(kind)
     }
 }
 
-fn units(text: &str) -> Result<i64, String> {
-    let number = text.trim().parse().ok().filter(|units| (-MOST_UNITS..=MOST_UNITS).contains(units));
-    number.ok_or_else(|| format!("`{text}` is not a whole number within ±10^15"))
+/// A number that an operation or a variable may have.
+pub fn quantity(text: &str) -> Result<Number, String> {
+    let number: Number = text.parse()?;
+    let is_small = (Number::from(-MOST_UNITS)..=Number::from(MOST_UNITS)).contains(&number);
+    if is_small && (number.is_whole() || (&number * Number::power_of_ten(MOST_PLACES)).is_whole()) {
+        Ok(number)
+    } else {
+        Err(format!("`{text}` is not a decimal within ±10^15, of at most {MOST_PLACES} places"))
+    }
 }
 
 impl FromStr for Op {
@@ -74,11 +105,11 @@ impl FromStr for Op {
             ("expect", _) => Some(Action::Expect(rest.to_owned())),
             ("set", _) => Some(Action::Set(rest.to_owned())),
             ("append", _) => Some(Action::Append(rest.to_owned())),
-            ("add", number) => Some(Action::Add(units(number)?)),
+            ("add", number) => Some(Action::Add(quantity(number)?)),
             ("request", "read") => Some(Action::Request(Some(Need::Read))),
             ("request", "write") => Some(Action::Request(Some(Need::Write))),
             ("request", number) => {
-                units(number).ok().filter(|&units| units > 0).map(|units| Action::Request(Some(Need::Units(units))))
+                quantity(number).ok().filter(Number::is_positive).map(|units| Action::Request(Some(Need::Units(units))))
             }
             _ => None,
         };
@@ -102,6 +133,7 @@ impl fmt::Display for Op {
             Action::Append(text) => write!(f, "append {item} {text}"),
             Action::Request(None) => write!(f, "request {item}"),
             Action::Request(Some(need)) => write!(f, "request {item} {need}"),
+            Action::Move(_) => write!(f, "move {item}"),
         }
     }
 }
@@ -112,6 +144,9 @@ impl fmt::Display for Need {
             Self::Read => f.write_str("read"),
             Self::Write => f.write_str("write"),
             Self::Units(units) => units.fmt(f),
+            Self::Room(values) => f.write_str(
+                &values.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", "),
+            ),
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::manager::Manager;
 use crate::message::Message;
 use crate::station::Station;
 use crate::stored::json;
-use crate::{Batch, Config, Damaged, Flaw, Record, Stored};
+use crate::{Batch, Board, Config, Damaged, Flaw, Record, Stored};
 
 #[derive(Clone, Debug)]
 pub enum Input<'a> {
@@ -23,6 +23,8 @@ pub enum Input<'a> {
     Request(Client, Request),
     /// The last [`Effect::Write`] is on disk.
     Written,
+    /// The host, which is one of the team, has entered its critical section. It answers with [`Effect::Post`].
+    Turn(&'a Board),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +36,8 @@ pub enum Effect {
     Write(Batch),
     /// Switch the radio on or off.
     Radio(bool),
+    /// What the token is to carry on.
+    Post(Board),
 }
 
 #[derive(Debug)]

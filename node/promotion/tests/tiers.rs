@@ -11,7 +11,7 @@ use common::{Net, assert_refused, config, ops};
 fn the_compact_manager_creates_a_compact_if_it_can_and_records_it_in_the_compact_store() {
     let mut net = Net::new();
     assert_eq!(net.tx("a", "request stock 4"), "final");
-    assert!(net.stored("server", "item/stock").contains(r#""shares":{"a":4}"#));
+    assert_eq!(net.share("a", "stock"), "4");
     assert_refused(net.tx("b", "request stock 11"), "the server is 1 short");
     assert_eq!(net.status("b", "stock"), Status::NonResident);
 }
@@ -141,12 +141,10 @@ fn a_compact_is_renegotiated_when_the_needs_of_the_host_or_of_the_server_change(
 fn a_return_deletes_the_compact_from_the_registry_and_from_the_store() {
     let mut net = Net::new();
     net.tx("a", "request stock 4; read tariff");
-    for item in ["stock", "tariff"] {
-        assert!(net.stored("server", &format!("item/{item}")).contains(r#""a""#));
-        net.give_back("a", item);
-        assert!(net.listing("a", item).is_none() && net.stored("a", &format!("compact/{item}")).is_empty());
-        assert!(!net.stored("server", &format!("item/{item}")).contains(r#""a""#));
-    }
+    assert!(net.stored("server", "item/tariff").contains(r#""a""#));
+    ["stock", "tariff"].into_iter().for_each(|item| net.give_back("a", item));
+    assert!(net.inquire("a").compacts.is_empty() && net.stored("a", "compact/tariff").is_empty());
+    assert!(!net.stored("server", "item/tariff").contains(r#""a""#) && net.share("a", "stock") == "0");
 }
 
 #[test]
@@ -188,12 +186,13 @@ fn the_server_heeds_no_host_that_acts_outside_its_own_compacts() {
     let plea = |item: &str, plea| Update::Plea { item: item.into(), plea };
     let write = || Step::Write { base: "0".into(), value: "9".into() };
     for (speaks_for, update, objection) in [
-        ("b", commit("stock", Step::Add(-1)), "more than its share"),
+        ("b", commit("stock", Step::Add((-1).into())), "more than its share"),
         ("b", commit("tariff", write()), "without the right"),
         ("b", commit("bills", write()), "no such operation"),
         ("b", commit("nothing", write()), "no such item"),
-        ("b", plea("stock", Plea::Give(5)), "more than its share"),
-        ("a", commit("stock", Step::Add(-1)), "speaks for another"),
+        ("b", plea("stock", Plea::Gave { to: "server".into(), total: 5.into() }), "more than its share"),
+        ("b", plea("stock", Plea::Got { from: "a".into(), total: 5.into() }), "no such operation"),
+        ("a", commit("stock", Step::Add((-1).into())), "speaks for another"),
     ] {
         let mut net = Net::new();
         net.tx("a", "request stock 5; request tariff write");
@@ -203,6 +202,6 @@ fn the_server_heeds_no_host_that_acts_outside_its_own_compacts() {
         net.deliver(("b", "east", message));
         assert!(net.breaches()[0].contains(objection), "{:?}", net.breaches());
         assert_eq!(["stock", "tariff", "bills"].map(|item| net.database(item).len()), [1; 3]);
-        assert!(net.stored("server", "item/stock").contains(r#""shares":{"a":5}"#));
+        assert_eq!([net.share("a", "stock"), net.share("b", "stock")], ["5", "0"]);
     }
 }

@@ -54,7 +54,8 @@ fn trap_6_the_commits_that_freed_units_are_in_the_database_before_the_units_are_
     };
     let is_return = |row: &Row| matches!(row, Row::Change { value, .. } if value == "13");
     assert!(
-        net.writes.iter().position(|batch| batch.rows.iter().any(is_return)).unwrap() <= shows(r#""b":13"#).unwrap()
+        net.writes.iter().position(|batch| batch.rows.iter().any(is_return)).unwrap()
+            <= shows(r#""share":"13""#).unwrap()
     );
 }
 

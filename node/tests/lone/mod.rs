@@ -45,6 +45,8 @@ impl Lone {
                 stations: ["station".into()].into(),
                 mobiles: ["van".into()].into(),
                 items: [("bills".into(), Item::Records), ("stock".into(), Item::Escrow { value: 0, share: 0 })].into(),
+                team: Default::default(),
+                policy: Default::default(),
                 drift: 0.0,
                 storage: 1 << 30,
                 retry: long,

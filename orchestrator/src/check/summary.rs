@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use caravan_promotion::Policy;
 use caravan_ssme::{Path, Routing, Variant};
 use serde::Serialize;
 
@@ -173,6 +174,7 @@ pub struct HostService {
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct CompactsFigures {
+    pub policy: Policy,
     /// The transactions that asked to commit.
     pub attempts: u64,
     /// Those that are final or confirmed, and how many of them waited for no message.
@@ -180,6 +182,8 @@ pub struct CompactsFigures {
     pub local_commits: u64,
     /// How many of the attempts one database would commit, if every host could always reach it.
     pub oracle_commits: u64,
+    /// `commits` over those. It can pass 1, as a refusal may leave room for more.
+    pub oracle_share: Option<f64>,
     pub confirmed: u64,
     pub redone: u64,
     pub refused: u64,

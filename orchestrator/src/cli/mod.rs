@@ -1,6 +1,7 @@
 //! The `caravan` command.
 
 mod doctor;
+mod localize;
 mod plan;
 mod run;
 mod sim;
@@ -48,6 +49,8 @@ enum Command {
         /// The folder that a run left
         dir: PathBuf,
     },
+    /// Decide whether a box is inside some constraints, or find a good one, and print each host's local rule
+    Localize(localize::Localize),
     /// Say what this machine can run, and how to get the rest
     Doctor,
 }
@@ -106,6 +109,7 @@ pub fn main() -> ExitCode {
         Command::Sim(sim) => sim.execute(),
         Command::Plan(plan) => plan.execute(),
         Command::Check { dir } => check_again(&Folder::at(dir)),
+        Command::Localize(localize) => localize.execute(),
         Command::Doctor => doctor::execute(),
     };
     outcome.unwrap_or_else(|error| {

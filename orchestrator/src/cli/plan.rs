@@ -104,9 +104,10 @@ fn ssme_rows(Ssme { params, hold, .. }: &Ssme, p0: &str) -> Vec<(&'static str, S
     rows
 }
 
-fn compacts_rows(Tiers { config, scripts }: &Tiers) -> [(&'static str, String); 3] {
+fn compacts_rows(Tiers { config, scripts, .. }: &Tiers) -> [(&'static str, String); 3] {
     let (stations, mobiles) = (count(config.stations.len(), "station"), count(config.mobiles.len(), "mobile host"));
-    let items = config.items.iter().map(|(name, item)| format!("{name} ({})", item.kind().name()));
+    let items = config.items.iter().filter(|(_, item)| item.value().is_some());
+    let items = items.map(|(name, item)| format!("{name} ({})", item.kind().name()));
     let requests = count(scripts.values().map(|script| script.len()).sum::<usize>(), "request");
     [
         ("compacts", format!("server {}, {stations}, {mobiles}; retry {}", config.server, Time(config.retry))),

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use caravan_core::Ssme;
 use caravan_core::history::seconds;
-use caravan_promotion::{Item, Kind};
+use caravan_promotion::{Item, Kind, Policy};
 use caravan_ssme::{Path, Routing, Variant};
 use serde::{Deserialize, Serialize};
 
 use super::FORMAT;
 use crate::hosts::Hosts;
 use crate::link::Change;
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, Tiers};
 use crate::timeline::{Action, Fault};
 
 /// run.json: what was set up, which the history is judged against.
@@ -54,7 +54,12 @@ pub struct CompactsInfo {
     pub server: String,
     pub stations: BTreeSet<String>,
     pub mobiles: BTreeSet<String>,
+    pub team: BTreeSet<String>,
+    pub policy: Policy,
     pub items: BTreeMap<String, ItemInfo>,
+    /// As the scenario has them, by name.
+    pub constants: Vec<(String, String)>,
+    pub constraints: Vec<(String, String)>,
     pub retry_s: f64,
 }
 
@@ -93,12 +98,17 @@ impl Manifest {
             max_ts: params.max_ts(),
             max_tid: params.max_tid(),
         });
-        let item = |(name, item): (&String, &Item)| (name.clone(), ItemInfo { kind: item.kind(), value: item.value() });
-        let compacts = scenario.tiers().map(|tiers| &tiers.config).map(|config| CompactsInfo {
+        let item =
+            |(name, item): (&String, &Item)| Some((name.clone(), ItemInfo { kind: item.kind(), value: item.value()? }));
+        let compacts = scenario.tiers().map(|Tiers { config, constants, constraints, .. }| CompactsInfo {
             server: config.server.clone(),
             stations: config.stations.clone(),
             mobiles: config.mobiles.clone(),
-            items: config.items.iter().map(item).collect(),
+            team: config.team.clone(),
+            policy: config.policy,
+            items: config.items.iter().filter_map(item).collect(),
+            constants: constants.clone(),
+            constraints: constraints.clone(),
             retry_s: seconds(config.retry),
         });
         let commands = scenario.commands.iter().map(|command| CommandInfo {

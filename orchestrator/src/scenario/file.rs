@@ -63,6 +63,15 @@ pub(super) struct Name(pub(super) String);
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Text(pub(super) String);
 
+/// A number under `compacts`, where none has been a float.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Text")]
+pub(super) struct Decimal(pub(super) caravan_localization::Number);
+
+/// Formulas in order, by name. Those of a list are named by their places in it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Formulas(pub(super) Vec<(String, String)>);
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "keys such as `range` and `delay`")]
 pub(super) struct Radio {

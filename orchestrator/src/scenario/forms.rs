@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::file::{Hosts, Link, Name, OneOrMore, ShortLink, Text};
+use super::file::{Decimal, Formulas, Hosts, Link, Name, OneOrMore, ShortLink, Text};
 
 /// Text, or a whole number as text. It holds what to call the thing in an error.
 struct Words(&'static str);
@@ -40,7 +40,50 @@ impl<'de> Deserialize<'de> for Name {
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Words("a whole number, or text")).map(Self)
+        deserializer.deserialize_any(Words("a number, or text")).map(Self)
+    }
+}
+
+impl TryFrom<Text> for Decimal {
+    type Error = String;
+
+    fn try_from(text: Text) -> Result<Self, String> {
+        text.0.parse().map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Formulas {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Forms;
+
+        impl<'de> Visitor<'de> for Forms {
+            type Value = Vec<(String, String)>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a formula, a list of them, or names with a formula for each")
+            }
+
+            fn visit_str<E>(self, formula: &str) -> Result<Self::Value, E> {
+                Ok(vec![("0".to_owned(), formula.to_owned())])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+                let formulas = Vec::<Text>::deserialize(SeqAccessDeserializer::new(list))?;
+                Ok(formulas.into_iter().enumerate().map(|(at, formula)| (at.to_string(), formula.0)).collect())
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                let entries = std::iter::from_fn(|| map.next_entry::<Text, Text>().transpose());
+                entries.map(|entry| entry.map(|(name, formula)| (name.0, formula.0))).collect()
+            }
+        }
+        deserializer.deserialize_any(Forms).map(Self)
+    }
+}
+
+impl Serialize for Formulas {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, formula)| (name, formula)))
     }
 }
 

@@ -3,16 +3,20 @@
 mod commands;
 mod compacts;
 mod events;
+mod exact;
 mod file;
 mod forms;
 mod links;
 mod locate;
 mod movement;
 mod problem;
+mod question;
+mod rules;
 mod script;
 mod source;
 mod tuning;
 mod units;
+mod workload;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -26,6 +30,7 @@ use file::File;
 pub use file::{Capture, Record, Until};
 pub use problem::Error;
 use problem::{Place, Problem};
+pub use question::{Question, Subject};
 use source::Source;
 pub use tuning::Protocols;
 pub use units::{Bytes, Metres, Time};
@@ -82,7 +87,7 @@ pub struct Disorder {
 impl Scenario {
     /// Reads the file, and applies each `key.path=value` in `settings` to it.
     pub fn load(path: &Path, settings: &[String]) -> Result<Self, Error> {
-        let mut source = Source::read(path)?;
+        let mut source = Source::read(path, false)?;
         settings.iter().try_for_each(|setting| source.set(setting))?;
         let folder = path.parent().unwrap_or(Path::new(""));
         source.parse().and_then(|file| Self::resolve(file, folder)).map_err(|problem| source.explain(problem))

@@ -1,17 +1,20 @@
-//! From YAML text and `--set` options to a [`File`].
+//! From YAML text and `--set` options to the types that describe a file.
 
 use std::io::Read;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 use serde_yaml::{Mapping, Value};
 
-use super::file::File;
+use super::exact::keep_decimals;
 use super::locate::line_of;
 use super::problem::{Error, Place, Problem};
 use crate::text;
 
 const LARGEST: u64 = 16 << 20;
+/// In a scenario, the key whose numbers are exact.
+const EXACT: &str = "compacts";
 
 pub(super) struct Source {
     origin: String,
@@ -22,7 +25,8 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub(super) fn read(path: &Path) -> Result<Self, Error> {
+    /// Numbers are exact throughout a file that `is_exact` and has no key `compacts`.
+    pub(super) fn read(path: &Path, is_exact: bool) -> Result<Self, Error> {
         let origin = path.display().to_string();
         let error = |line, cause: String| Error { origin: origin.clone(), line, cause };
         let mut text = String::new();
@@ -38,6 +42,10 @@ impl Source {
         let mut value: Value =
             serde_path_to_error::deserialize(serde_yaml::Deserializer::from_str(&text)).map_err(|failure| {
                 let cause = failure.inner().to_string();
+                if cause.contains("128, expected any YAML value") {
+                    let line = failure.inner().location().map(|at| at.line());
+                    return error(line, format!("{}: a whole number this long needs quotes", place_of(failure.path())));
+                }
                 // The parser would point at the start of the map.
                 let Some(key) = repeated_key(&cause) else {
                     let line = failure.inner().location().map(|at| at.line());
@@ -46,6 +54,10 @@ impl Source {
                 let place = place_of(failure.path()).at(key);
                 error(line_of(&text, &place, 1), format!("{place}: this key is given twice"))
             })?;
+        if is_exact || value.get(EXACT).is_some() {
+            let under = value.get(EXACT).map(|_| EXACT);
+            keep_decimals(&mut value, &text, under).map_err(|cause| error(None, cause.to_string()))?;
+        }
         value.apply_merge().map_err(|cause| error(None, cause.to_string()))?;
         Ok(Self { origin, text, value, settings: Vec::new() })
     }
@@ -79,11 +91,18 @@ impl Source {
             };
         }
         *value = serde_yaml::from_str(new).map_err(|cause| error(cause.to_string()))?;
+        if place.0[0] == EXACT {
+            keep_decimals(value, new, None).map_err(|cause| error(cause.to_string()))?;
+        }
         self.settings.push((setting.to_owned(), Place(place.0.into_iter().take(existing + 1).collect())));
         Ok(())
     }
 
-    pub(super) fn parse(&self) -> Result<File, Problem> {
+    pub(super) fn has_compacts(&self) -> bool {
+        self.value.get(EXACT).is_some()
+    }
+
+    pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         serde_path_to_error::deserialize(&self.value)
             .map_err(|error| place_of(error.path()).problem(in_users_words(&error.inner().to_string())))
     }
@@ -146,6 +165,7 @@ fn in_users_words(message: &str) -> String {
         ("expected a string", "expected text, in quotes"),
         ("expected u32", "expected a whole number"),
         ("expected u64", "expected a whole number"),
+        ("expected i64", "expected a whole number"),
         ("expected f64", "expected a number"),
         ("expected a boolean", "expected true or false"),
     ];

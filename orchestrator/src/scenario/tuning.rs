@@ -76,13 +76,15 @@ pub(super) fn resolve(
         let params = params(ssme, members.len() as u32, meeting, &links, timing)?;
         hold_limit = fill(&mut ssme.hold_limit, hold_limit);
         Place::of("ssme.hold_limit").require(!hold_limit.is_zero(), "must be more than 0")?;
-        Ok::<_, Problem>(Ssme { members, params, hold: ssme.hold.0 })
+        Ok::<_, Problem>(Ssme { members: members.clone(), params, hold: ssme.hold.0 })
     });
     let config = Config { hosts: hosts.count() as u16, timing, ssme: ssme.transpose()? };
     // Two links there and back, and a write at each end.
     let (retry, patience) = (2 * timing.ack + ms(100), meeting + timing.expiry);
-    let compacts =
-        file.compacts.as_mut().map(|compacts| compacts.resolve(hosts, retry, patience, (file.seed, duration)));
+    let compacts = file
+        .compacts
+        .as_mut()
+        .map(|compacts| compacts.resolve((hosts, &members), retry, patience, (file.seed, duration)));
     Ok(Some(Protocols {
         config,
         compacts: compacts.transpose()?,

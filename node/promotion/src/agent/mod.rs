@@ -3,6 +3,7 @@
 mod outcomes;
 mod registry;
 mod requests;
+mod team;
 mod transaction;
 mod uplink;
 
@@ -15,11 +16,11 @@ use registry::{Demand, Line, Registry};
 use transaction::{Goal, Progress, Transaction};
 use uplink::Uplink;
 
-use crate::api::Reply;
+use crate::api::{Listing, Reply};
 use crate::compact::News;
 use crate::gate::Gate;
 use crate::message::{Notice, Offer, Update};
-use crate::{Config, Damaged, Effect, Input, Stored};
+use crate::{Config, Damaged, Effect, Input, Need, Stored};
 
 /// How long an open transaction waits for its application.
 const IDLE: Duration = Duration::from_secs(60);
@@ -32,6 +33,11 @@ pub(crate) struct Agent {
     outcomes: Outcomes,
     /// Open or waiting, the oldest first. A crash forgets them, since they have had no effect.
     transactions: Vec<Transaction>,
+}
+
+/// The compacts that a mobile host starts with, and so its first local rules.
+pub fn first_compacts(host: &str, config: Arc<Config>) -> Vec<Listing> {
+    Registry::recover(host, config, &Stored::default(), 0).expect("nothing stored is read").list(Duration::ZERO)
 }
 
 impl Agent {
@@ -50,7 +56,7 @@ impl Agent {
                 outcomes.record(tx, gate);
             }
         }
-        let registry = Registry::recover(config.clone(), stored, life)?;
+        let registry = Registry::recover(host, config.clone(), stored, life)?;
         let mut agent = Self { config, uplink, registry, outcomes, transactions: Vec::new() };
         agent.review(now, gate);
         Ok(agent)
@@ -65,13 +71,14 @@ impl Agent {
         match input {
             Input::Neighbour(peer, up) if self.uplink.handle_neighbour(now, peer, up, gate) => self.registry.stir_all(),
             Input::Message(from, message) => {
-                for (_, notice) in self.uplink.receive(from, message, gate) {
+                for notice in self.uplink.receive(from, message, gate) {
                     self.handle_notice(now, notice, gate);
                     // The next notice may take back what this one gave.
                     self.advance(now, gate);
                 }
             }
             Input::Request(client, request) => self.handle_request(now, client, request, gate),
+            Input::Turn(board) => self.handle_turn(now, board, gate),
             _ => {}
         }
         self.advance(now, gate);
@@ -84,7 +91,7 @@ impl Agent {
         loop {
             let before = self.transactions.len();
             for mut transaction in std::mem::take(&mut self.transactions) {
-                let is_stirred = transaction.ops.iter().any(|op| self.registry.due.is_due(&op.item, now));
+                let is_stirred = transaction.items.iter().any(|item| self.registry.due.is_due(item, now));
                 let may_go_on = transaction.goal != Goal::Idle && (is_stirred || transaction.missing.is_empty());
                 let end = may_go_on.then(|| self.pursue(now, &mut transaction, gate)).flatten();
                 match end.or_else(|| self.has_given_up(now, &transaction).map(End::Refused)) {
@@ -102,15 +109,17 @@ impl Agent {
         let line = &mut Line { now, uplink: &mut self.uplink, gate };
         match notice {
             Notice::Settled { tx, confirmed } => {
-                for op in self.outcomes.settle(&tx, confirmed, line.gate) {
-                    self.registry.notify(&op.item, News::Settled { tx: &tx, confirmed }, line);
+                for item in self.config.touched_by(self.outcomes.settle(&tx, confirmed, line.gate)) {
+                    self.registry.notify(&item, News::Settled { tx: &tx, confirmed }, line);
                 }
             }
             Notice::Offer { item, offer } => {
                 let reason =
                     if let Offer::Denied(reason) = &offer { format!("{item}: {reason}") } else { String::new() };
                 let Some(denied) = self.registry.handle_offer(&item, offer, line) else { return };
-                let is_hopeless = |transaction: &mut Transaction| transaction.missing.get(&item) >= Some(&denied);
+                let is_hopeless = |transaction: &mut Transaction| {
+                    transaction.missing.get(&item).is_some_and(|need| need.covers(&denied))
+                };
                 for transaction in self.transactions.extract_if(.., is_hopeless).collect::<Vec<_>>() {
                     self.end(transaction, End::Refused(reason.clone()), gate);
                 }
@@ -152,12 +161,12 @@ impl Agent {
     }
 
     fn end(&mut self, transaction: Transaction, end: End, gate: &mut Gate) {
-        transaction.ops.iter().for_each(|op| self.registry.due.stir(&op.item));
+        transaction.items.iter().for_each(|item| self.registry.due.stir(item));
         self.outcomes.insert(&transaction.id, Outcome { ops: transaction.ops, end }, &transaction.clients, gate);
     }
 
     fn gives_up_at(&self, transaction: &Transaction) -> Duration {
-        let offline = self.uplink.offline_from().filter(|_| !transaction.patient);
+        let offline = self.uplink.offline_from(transaction.team_may_help()).filter(|_| !transaction.patient);
         offline.map_or(transaction.deadline, |offline| offline.min(transaction.deadline))
     }
 
@@ -169,13 +178,18 @@ impl Agent {
     }
 
     fn hindrance(&self, transaction: &Transaction) -> String {
-        let need = |(item, need): (&String, &crate::Need)| match need {
-            crate::Need::Units(units) => format!("{units} more of {item}"),
+        let need = |(item, need): (&String, &Need)| match need {
+            Need::Units(units) if units.is_zero() => format!("leave to change {item}"),
+            Need::Units(units) => format!("{units} more of {item}"),
+            Need::Room(_) => format!("room for {need}"),
             need => format!("leave to {need} {item}"),
         };
         let needs = transaction.missing.iter().map(need).collect::<Vec<_>>().join(" and ");
-        let cause =
-            if self.uplink.station.is_some() { "the server has yet to give it" } else { "no station is in reach" };
+        let cause = match (&self.uplink.station, transaction.turns) {
+            (Some(_), _) => "the server has yet to give it",
+            (None, 0) => "no station is in reach",
+            (None, _) => "no station is in reach, and the team has not given it",
+        };
         format!("it needs {needs}, and {cause}")
     }
 
@@ -189,10 +203,14 @@ impl Agent {
         let due = self.registry.due.take_due(now).into_iter();
         let mut demands: BTreeMap<_, _> = due.map(|item| (item, Demand::default())).collect();
         for transaction in &self.transactions {
-            for op in &transaction.ops {
-                let Some(demand) = demands.get_mut(&op.item) else { continue };
-                demand.need = demand.need.max(transaction.missing.get(&op.item).copied());
-                demand.pinned |= transaction.missing.keys().next().is_some_and(|first| op.item < *first);
+            for item in &transaction.items {
+                let Some(demand) = demands.get_mut(item) else { continue };
+                if let Some(need) = transaction.missing.get(item)
+                    && demand.need.as_ref().is_none_or(|earlier| need.covers(earlier))
+                {
+                    demand.need = Some(need.clone());
+                }
+                demand.pinned |= transaction.missing.keys().next().is_some_and(|first| item < first);
                 demand.used |= transaction.goal != Goal::Idle;
             }
         }

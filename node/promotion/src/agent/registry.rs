@@ -13,7 +13,7 @@ use crate::gate::Gate;
 use crate::message::{Ask, Offer, Plea, Stamp, Update};
 use crate::stored::json;
 use crate::wakes::Wakes;
-use crate::{Config, Damaged, MOST_TEXT, Need, Record, Stored, kinds};
+use crate::{Config, Damaged, Item, MOST_TEXT, Need, Record, Stored, kinds};
 
 /// The room that is kept for a compact that has been asked for.
 pub(super) const RESERVED: usize = MOST_TEXT + 256;
@@ -22,6 +22,7 @@ const HOARD_RETRIES: u32 = 8;
 
 #[derive(Debug)]
 pub(super) struct Registry {
+    host: String,
     config: Arc<Config>,
     life: u64,
     entries: BTreeMap<String, Entry>,
@@ -53,7 +54,7 @@ struct Notes {
 }
 
 /// What the waiting transactions want of one compact.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(super) struct Demand {
     pub(super) need: Option<Need>,
     pub(super) pinned: bool,
@@ -62,6 +63,21 @@ pub(super) struct Demand {
 
 fn keys(item: &str) -> [String; 2] {
     [format!("registry/{item}"), format!("compact/{item}")]
+}
+
+fn fresh(item: &Item, host: &str, config: &Config) -> Box<dyn Compact> {
+    kinds::compact(item, None, host, config).expect("nothing stored is read")
+}
+
+fn starts_with(host: &str, item: &Item, config: &Config) -> bool {
+    match item {
+        Item::Escrow { .. } => true,
+        Item::Variable { host: owner, .. } => owner == host,
+        Item::Local { variables, .. } => variables.iter().any(|name| starts_with(host, &config.items[name], config)),
+        Item::Slack { hosts, .. } => hosts.contains(host),
+        Item::Box { sides, .. } => sides.iter().any(|side| side.host == host),
+        Item::Lease { .. } | Item::Callback { .. } | Item::Checkout { .. } | Item::Records => false,
+    }
 }
 
 impl Entry {
@@ -84,15 +100,17 @@ impl Entry {
 }
 
 impl Registry {
-    pub(super) fn recover(config: Arc<Config>, stored: &Stored, life: u64) -> Result<Self, Damaged> {
-        let mut registry = Self { config, life, entries: BTreeMap::new(), due: Wakes::default(), bytes: 0 };
+    pub(super) fn recover(host: &str, config: Arc<Config>, stored: &Stored, life: u64) -> Result<Self, Damaged> {
+        let mut registry =
+            Self { host: host.to_owned(), config, life, entries: BTreeMap::new(), due: Wakes::default(), bytes: 0 };
         for entry in stored.under("registry/") {
             let (name, notes) = entry?;
             let [notes_key, key] = keys(&name);
             let unknown = || Damaged { key: key.clone(), cause: "there is no such item".to_owned() };
             let saved = [&notes_key, &key].map(|key| stored.0.get(key).cloned());
             let checkpoint = (key.as_str(), saved[1].as_deref().unwrap_or_default());
-            let compact = kinds::compact(registry.config.items.get(&name).ok_or_else(unknown)?, Some(checkpoint))?;
+            let item = registry.config.items.get(&name).ok_or_else(unknown)?;
+            let compact = kinds::compact(item, Some(checkpoint), host, &registry.config)?;
             registry.due.stir(&name);
             registry.entries.insert(name, Entry::new(compact, notes, saved));
         }
@@ -151,25 +169,41 @@ impl Registry {
         self.entries.keys().for_each(|item| self.due.stir(item));
     }
 
+    pub(super) fn items(&self) -> impl Iterator<Item = &String> {
+        self.entries.keys()
+    }
+
+    /// A compact that the host has started with gets an entry only once it is touched.
     pub(super) fn list(&self, now: Duration) -> Vec<Listing> {
-        let listing = |(item, entry): (&String, &Entry)| Listing {
-            item: item.clone(),
-            kind: self.config.items[item].kind(),
-            hoarded: entry.notes.hoarded,
-            last_update_s: entry.notes.last_update.as_secs_f64(),
-            standing: entry.compact.inquire(now),
+        let listing = |(name, item): (&String, &Item)| {
+            let entry = self.entries.get(name);
+            let standing = match entry {
+                Some(entry) => entry.compact.inquire(now),
+                None if starts_with(&self.host, item, &self.config) => {
+                    fresh(item, &self.host, &self.config).inquire(now)
+                }
+                None => return None,
+            };
+            let (hoarded, last_update) =
+                entry.map(|entry| (entry.notes.hoarded, entry.notes.last_update)).unwrap_or_default();
+            let listing = Listing {
+                item: name.clone(),
+                kind: item.kind(),
+                hoarded,
+                last_update_s: last_update.as_secs_f64(),
+                standing,
+            };
+            (hoarded || listing.standing.status != Status::NonResident).then_some(listing)
         };
-        self.entries.iter().map(listing).collect()
+        self.config.items.iter().filter_map(listing).collect()
     }
 
     /// Returns the need that a transaction had, if the offer is its denial.
     pub(super) fn handle_offer(&mut self, item: &str, offer: Offer, line: &mut Line<'_>) -> Option<Need> {
         let (now, retry) = (line.now, self.config.retry);
-        // The compact has been returned since the server asked for it.
-        let entry = self.entries.get_mut(item)?;
-        let (granted, denied) =
-            (matches!(offer, Offer::Grant { .. } | Offer::Units(_)), matches!(offer, Offer::Denied(_)));
-        let asked = entry.notes.asked.take_if(|_| granted || denied);
+        self.config.items.get(item)?;
+        let (entry, denied) = (self.entry(item), matches!(offer, Offer::Denied(_)));
+        let (granted, asked) = (offer.answers() && !denied, entry.notes.asked.take_if(|_| offer.answers()));
         if granted {
             entry.notes.last_update = now;
         } else {
@@ -177,7 +211,7 @@ impl Registry {
         }
         self.notify(item, News::Offer(offer), line);
         self.entry(item).record(item, now, granted, line.gate);
-        asked.filter(|&(_, polite)| denied && !polite).map(|(need, _)| need)
+        asked.filter(|(_, polite)| denied && !polite).map(|(need, _)| need)
     }
 
     /// Returns the compact's wish, and when it wants its next review.
@@ -188,10 +222,19 @@ impl Registry {
         line: &mut Line<'_>,
     ) -> (Option<Need>, Option<Duration>) {
         let (config, life) = (self.config.clone(), self.life);
-        let mut context = Context { now: line.now, life, config: &config, pleas: Vec::new(), wish: None, wake: None };
+        let mut context = Context {
+            now: line.now,
+            host: &line.uplink.host,
+            life,
+            config: &config,
+            pleas: Vec::new(),
+            wish: None,
+            wake: None,
+        };
         self.compact(item).notify(news, &mut context);
-        context.pleas.into_iter().for_each(|plea| line.plead(item, plea));
-        (context.wish, context.wake)
+        let Context { pleas, wish, wake, .. } = context;
+        pleas.into_iter().for_each(|plea| line.plead(item, plea));
+        (wish, wake)
     }
 
     /// Lets the compact meet its obligations, asks for what is lacking, and stores it or deletes it.
@@ -199,8 +242,9 @@ impl Registry {
         let (now, stamp, room) = (line.now, Stamp { life: self.life, at: line.now }, self.room_to_ask(item));
         let has_room = room == 0 || self.bytes + line.uplink.channel.bytes() + room <= self.config.storage;
         let notes = &self.entry(item).notes;
-        let hoard = notes.hoarded.then_some(notes.hoard);
-        let (wish, mut wake) = self.notify(item, News::Review { pinned: demand.pinned, hoard }, line);
+        let hoard = notes.hoarded.then(|| notes.hoard.clone());
+        let (wish, mut wake) =
+            self.notify(item, News::Review { pinned: demand.pinned, used: demand.used, hoard }, line);
 
         let retry = self.config.retry;
         let entry = self.entry(item);
@@ -209,25 +253,25 @@ impl Registry {
             if wish.is_some() && !has_room {
                 entry.ask_again_at = now + retry * HOARD_RETRIES;
             }
-            let polite = wish.filter(|_| entry.ask_again_at <= now).map(|need| (need, true));
+            let polite = wish.clone().filter(|_| entry.ask_again_at <= now).map(|need| (need, true));
             entry.notes.asked = demand.need.map(|need| (need, false)).or(polite);
-            if let Some((need, polite)) = entry.notes.asked {
-                let has = standing.version.filter(|_| standing.unsettled.is_empty());
+            if let Some((need, polite)) = entry.notes.asked.clone() {
+                let has = standing.version.clone().filter(|_| standing.unsettled.is_empty());
                 line.plead(item, Plea::Ask(Ask { need, polite, has, stamp }));
             } else if wish.is_some() {
                 wake = wake.into_iter().chain([entry.ask_again_at]).min();
             }
         }
-        entry.record(item, now, false, line.gate);
 
         let is_idle =
             entry.notes.asked.is_none() && !entry.notes.hoarded && !demand.used && standing.unsettled.is_empty();
-        let is_resident = standing.status != Status::NonResident;
-        let kept = !is_idle || (is_resident && !entry.notes.returning);
-        if !kept && is_resident {
-            line.plead(item, Plea::Return);
-            let status = Status::NonResident;
-            line.gate.record(Record::Compact { item: item.to_owned(), status, value: None, granted: false });
+        if is_idle && entry.notes.returning && standing.status != Status::NonResident {
+            self.notify(item, News::Return, line);
+        }
+        let entry = self.entry(item);
+        let kept = !is_idle || !entry.compact.is_blank();
+        if kept || standing.version.is_some() {
+            entry.record(item, now, false, line.gate);
         }
         self.store(item, kept, line.gate);
         self.due.set(item, wake.filter(|_| kept));
@@ -257,8 +301,7 @@ impl Registry {
             self.due.stir(item);
         }
         self.entries.entry(item.to_owned()).or_insert_with(|| {
-            let compact = kinds::compact(&self.config.items[item], None).expect("nothing stored is read");
-            Entry::new(compact, Notes::default(), [None, None])
+            Entry::new(fresh(&self.config.items[item], &self.host, &self.config), Notes::default(), [None, None])
         })
     }
 }

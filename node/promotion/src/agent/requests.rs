@@ -7,7 +7,7 @@ use super::transaction::{Goal, Transaction};
 use super::{Agent, IDLE};
 use crate::api::{Client, Inquiry, Reply, Request};
 use crate::gate::Gate;
-use crate::{Action, Effect, Op, Record};
+use crate::{Action, Effect, Kind, Op, Record};
 
 const LONGEST_ID: usize = 64;
 const MOST_OPS: usize = 64;
@@ -45,7 +45,10 @@ impl Request {
                 ops.iter().try_for_each(|op| op.check(config).map(drop))
             }
             Self::Hoard { item, need } => hoarding(item, need.as_deref())?.check(config).map(drop),
-            Self::Return { item } => Op { item: item.clone(), action: Action::Request(None) }.check(config).map(drop),
+            Self::Return { item } => match (Op { item: item.clone(), action: Action::Request(None) }).check(config)? {
+                Kind::Variable => Err(format!("`{item}` is a variable, which its host has for good")),
+                _ => Ok(()),
+            },
             _ => Ok(()),
         }
     }
@@ -92,6 +95,7 @@ impl Agent {
             }
             Request::Return { item } => self.registry.give_back(&item),
             Request::Radio { on } => {
+                self.uplink.handle_radio(now, on);
                 gate.record(Record::Radio { on });
                 gate.at_once(Effect::Radio(on));
             }
@@ -154,6 +158,7 @@ impl Agent {
             _ => return Err("this transaction is in the middle of something else".to_owned()),
         };
         transaction.ops.extend(new_ops);
+        transaction.items = self.config.touched_by(&transaction.ops);
         (transaction.goal, transaction.clients, transaction.patient) = (goal, vec![client], wait_s.is_some());
         transaction.deadline = now + Duration::from_secs_f64(wait_s.unwrap_or(WAIT.0));
         if goal == Goal::Commit {

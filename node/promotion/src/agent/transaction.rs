@@ -11,7 +11,7 @@ use super::registry::{Line, Registry};
 use crate::api::{Client, Standing};
 use crate::compact::{Commit, Hindrance};
 use crate::message::{Step, Update, version};
-use crate::{Action, Need, Op, Record};
+use crate::{Action, Config, Move, Need, Op, Record};
 
 /// The room that an update takes beyond the text of its operations, for each of them.
 const OVERHEAD: usize = 160;
@@ -20,6 +20,8 @@ const OVERHEAD: usize = 160;
 pub(super) struct Transaction {
     pub(super) id: String,
     pub(super) ops: Vec<Op>,
+    /// All that they touch, rules included.
+    pub(super) items: BTreeSet<String>,
     /// What the application has been told of the first operations.
     pub(super) seen: Vec<Option<String>>,
     pub(super) goal: Goal,
@@ -31,6 +33,8 @@ pub(super) struct Transaction {
     /// What it lacked when it was last tried.
     pub(super) missing: BTreeMap<String, Need>,
     pub(super) has_waited: bool,
+    /// The turns that its host has had in its team while it waited.
+    pub(super) turns: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -52,21 +56,17 @@ pub(super) enum Progress {
 }
 
 impl Transaction {
-    pub(super) fn items(&self) -> BTreeSet<&str> {
-        self.ops.iter().map(|op| op.item.as_str()).collect()
-    }
-
     /// `free` is the room that is left.
     pub(super) fn attempt(&mut self, registry: &mut Registry, free: usize, line: &mut Line<'_>) -> Progress {
         let was_waiting = !self.missing.is_empty();
-        let progress = match self.dispatch(registry, line.now) {
+        let progress = match self.dispatch(registry, &line.uplink.config, line.now) {
             Err(reason) => Progress::Ended(End::Refused(reason)),
             Ok(values) => match self.room(registry) {
                 room if room > free && (self.missing.is_empty() || !was_waiting) => Progress::NoRoom(room),
                 _ if !self.missing.is_empty() => Progress::Waiting,
                 _ if self.goal == Goal::Commit => return Progress::Ended(self.commit(values, registry, line)),
                 _ => {
-                    for item in self.items() {
+                    for item in &self.items {
                         self.record_use(item, registry.compact(item).inquire(line.now), None, line);
                     }
                     let new = values[self.seen.len()..].to_vec();
@@ -75,12 +75,17 @@ impl Transaction {
                 }
             },
         };
-        self.items().into_iter().for_each(|item| registry.compact(item).abort());
+        self.items.iter().for_each(|item| registry.compact(item).abort());
         progress
     }
 
     /// Runs every operation on drafts, and notes what is missing.
-    fn dispatch(&mut self, registry: &mut Registry, now: Duration) -> Result<Vec<Option<String>>, String> {
+    fn dispatch(
+        &mut self,
+        registry: &mut Registry,
+        config: &Config,
+        now: Duration,
+    ) -> Result<Vec<Option<String>>, String> {
         let at_commit = self.goal == Goal::Commit && self.missing.is_empty();
         self.missing.clear();
         let mut values = Vec::new();
@@ -94,8 +99,8 @@ impl Transaction {
                     return Err(format!("{item}: the host lost it while the transaction was open"));
                 }
                 Err(Hindrance::Lacks(need)) => {
-                    let most = self.missing.entry(item.clone()).or_insert(need);
-                    *most = need.max(*most);
+                    let most = self.missing.remove(item).into_iter().fold(need, Need::max);
+                    self.missing.insert(item.clone(), most);
                     None
                 }
                 // After an operation that could not be done, the draft means nothing.
@@ -107,7 +112,30 @@ impl Transaction {
                 Ok(value) => value,
             });
         }
-        Ok(values)
+        self.consult_rules(registry, config, now).map(|()| values)
+    }
+
+    /// Shows the rules where the drafts have left the variables. So a constraint need not hold in mid-transaction.
+    fn consult_rules(&mut self, registry: &mut Registry, config: &Config, now: Duration) -> Result<(), String> {
+        let number = |text: Option<String>| text.and_then(|text| text.parse().ok()).unwrap_or_default();
+        let drafted = |registry: &mut Registry, item: &str| {
+            number(registry.compact(item).dispatch(now, &Action::Read).ok().flatten())
+        };
+        let written = self.ops.iter().filter(|op| op.writes() && !config.rules_of(&op.item).is_empty());
+        let moved = |item: &String| Move {
+            variable: item.clone(),
+            from: number(registry.compact(item).inquire(now).value),
+            to: drafted(registry, item),
+        };
+        let moves: Vec<_> = BTreeSet::from_iter(written.map(|op| &op.item)).into_iter().map(moved).collect();
+        for (rule, moves) in config.moves_by_rule(&moves, |item| drafted(registry, item)) {
+            match registry.compact(rule).dispatch(now, &Action::Move(moves)) {
+                Err(Hindrance::Refused(reason)) => return Err(format!("{rule}: {reason}")),
+                Err(Hindrance::Lacks(need)) => _ = self.missing.insert(rule.to_owned(), need),
+                Ok(_) => {}
+            }
+        }
+        Ok(())
     }
 
     /// The storage that its next step takes: the compacts that it lacks, or else its update.
@@ -115,7 +143,7 @@ impl Transaction {
         let update = |op: &Op| match &op.action {
             Action::Set(text) | Action::Append(text) => 2 * (op.item.len() + text.len() + self.id.len()) + OVERHEAD,
             Action::Add(_) => 2 * (op.item.len() + self.id.len()) + OVERHEAD,
-            Action::Read | Action::Expect(_) | Action::Request(_) => 0,
+            Action::Read | Action::Expect(_) | Action::Request(_) | Action::Move(_) => 0,
         };
         match self.missing.is_empty() {
             true => self.ops.iter().map(update).sum(),
@@ -124,7 +152,7 @@ impl Transaction {
     }
 
     fn commit(&self, values: Vec<Option<String>>, registry: &mut Registry, line: &mut Line<'_>) -> End {
-        let items = self.items();
+        let items = &self.items;
         let tentative = items.iter().any(|item| registry.compact(item).is_tentative());
         let version = version(&line.uplink.host, line.uplink.channel.next_number());
         let (mut steps, mut writes) = (BTreeMap::new(), BTreeMap::new());

@@ -15,13 +15,16 @@ const REPORTED: &str = "station";
 #[derive(Debug)]
 pub(super) struct Uplink {
     pub(super) host: String,
-    config: Arc<Config>,
+    pub(super) config: Arc<Config>,
     pub(super) channel: Channel<Update>,
     in_range: BTreeSet<String>,
     pub(super) station: Option<String>,
     /// The station that the server has last been told of.
     reported: Option<String>,
     detached_at: Duration,
+    radio_on: bool,
+    /// The host's last turn in its team, and how long the next may take to come.
+    turn: Option<(Duration, Duration)>,
 }
 
 impl Uplink {
@@ -34,12 +37,29 @@ impl Uplink {
             station: None,
             reported: stored.get(REPORTED)?,
             detached_at: now,
+            radio_on: true,
+            turn: None,
         })
     }
 
-    /// While there is no station: from when the host counts as offline, rather than as between two.
-    pub(super) fn offline_from(&self) -> Option<Duration> {
-        self.station.is_none().then(|| self.detached_at + self.config.patience)
+    /// While there is no station: from when the host counts as offline, rather than as between two or as in reach of
+    /// its team, if that could help.
+    pub(super) fn offline_from(&self, team_helps: bool) -> Option<Duration> {
+        let team = self.turn.filter(|_| team_helps).map_or(Duration::ZERO, |(at, longest)| at + longest);
+        let from = if self.radio_on { team.max(self.detached_at + self.config.patience) } else { Duration::ZERO };
+        self.station.is_none().then_some(from)
+    }
+
+    pub(super) fn handle_radio(&mut self, now: Duration, on: bool) {
+        if !std::mem::replace(&mut self.radio_on, on) {
+            self.detached_at = now;
+        }
+    }
+
+    /// Says whether it is the first of this life.
+    pub(super) fn handle_turn(&mut self, now: Duration) -> bool {
+        let since = self.turn.map_or(Duration::ZERO, |(last, _)| now.saturating_sub(last));
+        self.turn.replace((now, self.config.patience.max(3 * since))).is_none()
     }
 
     pub(super) fn deadline(&self) -> Option<Duration> {
@@ -58,11 +78,13 @@ impl Uplink {
         chosen.map(|station| self.attach(station, gate)).is_some()
     }
 
-    pub(super) fn receive(&mut self, from: &str, message: Message, gate: &mut Gate) -> Vec<(u64, Notice)> {
+    pub(super) fn receive(&mut self, from: &str, message: Message, gate: &mut Gate) -> Vec<Notice> {
         match message {
             Message::Down { host, parcel } if host == self.host && self.config.stations.contains(from) => {
                 if self.station.as_deref() == Some(from) {
-                    return self.channel.receive(parcel, gate);
+                    let notices = self.channel.receive(parcel, gate);
+                    self.channel.accept(notices.len(), gate);
+                    return notices;
                 }
             }
             _ => gate.breach(from, "only a station may speak to a mobile host, and only for the server"),

@@ -1,11 +1,15 @@
 //! The kinds of compact. Every host has all their methods, so none is ever sent.
 
+mod boxed;
 mod escrow;
+mod local;
+mod rate;
 mod records;
 mod replica;
 
 use std::time::Duration;
 
+pub(crate) use escrow::portion;
 use serde::de::DeserializeOwned;
 
 use crate::compact::{Compact, Keeper};
@@ -15,9 +19,10 @@ use crate::{Action, Config, Damaged, Item, Kind};
 /// If the kind has no such method, lists those that it has.
 pub(crate) fn methods(kind: Kind, action: &Action) -> Result<(), &'static str> {
     match kind {
-        Kind::Lease | Kind::Callback | Kind::Checkout => replica::methods(action),
+        Kind::Lease | Kind::Callback | Kind::Checkout | Kind::Variable => replica::methods(action),
         Kind::Escrow => escrow::methods(action),
         Kind::Records => records::methods(action),
+        Kind::Rule => Err("what is done to its variables"),
     }
 }
 
@@ -28,11 +33,19 @@ fn restore<T: DeserializeOwned>(saved: Saved<'_>) -> Result<Option<T>, Damaged> 
     saved.map(|(key, json)| parse(key, json)).transpose()
 }
 
-pub(crate) fn compact(item: &Item, saved: Saved<'_>) -> Result<Box<dyn Compact>, Damaged> {
+/// Without a checkpoint, what the host starts with.
+pub(crate) fn compact(item: &Item, saved: Saved<'_>, host: &str, config: &Config) -> Result<Box<dyn Compact>, Damaged> {
+    let purse = |takes_part| Ok(escrow::Purse::new(escrow::Terms::of(item, config), restore(saved)?, takes_part));
     Ok(match item {
-        Item::Escrow { share, .. } => Box::new(escrow::Share::new(*share, restore(saved)?)),
+        Item::Escrow { .. } => Box::new(purse(true)?),
+        Item::Slack { hosts, .. } => Box::new(purse(hosts.contains(host))?),
         Item::Records => Box::<records::Pad>::default(),
-        _ => Box::new(replica::Replica::new(replica::Terms::of(item), restore(saved)?)),
+        Item::Local { .. } => Box::new(local::Local::of(item)),
+        Item::Box { sides, term, .. } => {
+            let own = sides.iter().filter(|side| side.host == host);
+            Box::new(boxed::Bounds::new(own, (config.policy, *term), restore(saved)?))
+        }
+        _ => Box::new(replica::Replica::new(item, restore(saved)?, host)),
     })
 }
 
@@ -42,9 +55,15 @@ pub(crate) fn keeper(
     now: Duration,
     config: &Config,
 ) -> Result<Box<dyn Keeper>, Damaged> {
+    let stock = |value, hosts| Ok(escrow::Stock::new(escrow::Terms::of(item, config), value, hosts, restore(saved)?));
     Ok(match item {
-        Item::Escrow { value, share } => Box::new(escrow::Stock::new(*value, *share, restore(saved)?)),
+        Item::Escrow { value, .. } => Box::new(stock((*value).into(), &config.mobiles)?),
+        Item::Slack { value, hosts, .. } => Box::new(stock(value.clone(), hosts)?),
         Item::Records => Box::new(restore::<records::Ledger>(saved)?.unwrap_or_default()),
-        _ => Box::new(replica::Master::new(replica::Terms::of(item), item.value(), restore(saved)?, now, config)),
+        Item::Local { .. } => Box::new(local::Local::of(item)),
+        Item::Box { constraints, sides, .. } => {
+            Box::new(boxed::Region::new(constraints.clone(), sides.clone(), restore(saved)?))
+        }
+        _ => Box::new(replica::Master::new(item, restore(saved)?, now, config)),
     })
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Action;
 use crate::api::{Standing, Status};
-use crate::compact::{Commit, Compact, Context, Desk, FOREIGN, Hindrance, Keeper, News};
+use crate::compact::{Commit, Compact, Context, Desk, FOREIGN, Hindrance, Keeper, News, Objection};
 use crate::message::{Plea, Step};
 
 pub(super) fn methods(action: &Action) -> Result<(), &'static str> {
@@ -33,6 +33,10 @@ impl Compact for Pad {
         "null".to_owned()
     }
 
+    fn is_blank(&self) -> bool {
+        true
+    }
+
     fn commit(&mut self, _: &Commit<'_>) -> Option<Step> {
         (!self.0.is_empty()).then(|| Step::Append(std::mem::take(&mut self.0)))
     }
@@ -49,15 +53,15 @@ impl Compact for Pad {
 pub(super) struct Ledger(usize);
 
 impl Keeper for Ledger {
-    fn value(&self) -> String {
-        self.0.to_string()
+    fn value(&self) -> Option<String> {
+        Some(self.0.to_string())
     }
 
     fn checkpoint(&self) -> String {
-        self.value()
+        self.0.to_string()
     }
 
-    fn judge(&self, _: &str, step: &Step) -> Result<(), &'static str> {
+    fn judge(&self, _: &str, step: &Step) -> Result<(), Objection> {
         if matches!(step, Step::Append(_)) { Ok(()) } else { Err(FOREIGN) }
     }
 
@@ -67,7 +71,7 @@ impl Keeper for Ledger {
         }
     }
 
-    fn negotiate(&mut self, _: &str, plea: Plea, _: &mut Desk<'_>) -> Result<(), &'static str> {
-        if plea == Plea::Return { Ok(()) } else { Err(FOREIGN) }
+    fn negotiate(&mut self, _: &str, _: Plea, _: &mut Desk<'_>) -> Result<(), Objection> {
+        Err(FOREIGN)
     }
 }

@@ -5,9 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+use caravan_localization::{Polynomial, parse_constraints};
 use caravan_promotion::api::{Client, Inquiry, Listing, Reply, Request, Status};
 use caravan_promotion::message::{Message, Notice, Offer};
-use caravan_promotion::{Batch, Config, Effect, Input, Item, Record, Row, Stored, Tier};
+use caravan_promotion::{
+    Batch, Board, Config, Effect, Input, Item, Named, Policy, Record, Row, Stored, Tier, localize,
+};
 
 pub(crate) type Name = &'static str;
 pub(crate) type Letter = (Name, Name, Message);
@@ -29,6 +32,8 @@ pub(crate) struct Net {
     pub(crate) records: Vec<(Name, Record)>,
     /// Each of the server's writes.
     pub(crate) writes: Vec<Batch>,
+    /// What the token carries.
+    pub(crate) board: Board,
     transactions: u32,
 }
 
@@ -61,12 +66,36 @@ pub(crate) fn config() -> Config {
         stations: ["east", "west"].map(String::from).into(),
         mobiles: ["a", "b", "c"].map(String::from).into(),
         items: items.map(|(name, item)| (name.to_owned(), item)).into(),
+        team: BTreeSet::new(),
+        policy: Policy::OnDemand,
         drift: 0.01,
         storage: 1_000_000,
         retry: secs(1.0),
         patience: Duration::ZERO,
         flaw: None,
     }
+}
+
+/// With variables, such as `x@a=1.5`, in order of name, and constraints, which are named from 0. One whose name starts
+/// with `q` has no swing.
+pub(crate) fn localized(variables: &str, constraints: &[&str], policy: Policy) -> Config {
+    let (mut config, mut names) = (Config { policy, ..config() }, Vec::new());
+    for variable in variables.split(' ') {
+        let [name, host, value] = variable.split(['@', '=']).collect::<Vec<_>>()[..] else { panic!("{variable}") };
+        let (value, swing) = (value.parse().expect(value), if name.starts_with('q') { 0.0 } else { 1.0 });
+        config.items.insert(name.into(), Item::Variable { host: host.into(), value, swing, rules: Vec::new() });
+        names.push(name);
+    }
+    let named = constraints.iter().enumerate().map(|(number, text)| {
+        let find = &mut |name: &str| Ok(Polynomial::variable(names.binary_search(&name).expect(name)));
+        Named {
+            name: number.to_string(),
+            text: (*text).into(),
+            constraint: parse_constraints(text, find).expect(text).remove(0),
+        }
+    });
+    localize(&mut config.items, &named.collect::<Vec<_>>(), policy, None);
+    config
 }
 
 impl Net {
@@ -89,6 +118,7 @@ impl Net {
             replies: Vec::new(),
             records: Vec::new(),
             writes: Vec::new(),
+            board: Board::default(),
             transactions: 0,
         };
         HOSTS.into_iter().for_each(|host| net.restart(host));
@@ -136,6 +166,7 @@ impl Net {
                 Effect::Reply(_, reply) => self.replies.push(reply),
                 Effect::Write(batch) => assert!(node.unsynced.replace(batch).is_none(), "two writes at once"),
                 Effect::Radio(_) => {}
+                Effect::Post(posted) => self.board.merge(posted),
                 Effect::Send(to, message) => {
                     let letter = (host, HOSTS.into_iter().find(|name| *name == to).expect("a host"), message);
                     self.sent.push(letter.clone());
@@ -240,6 +271,27 @@ impl Net {
             }
         }
         said.join(", ")
+    }
+
+    /// Each host in turn enters its critical section.
+    pub(crate) fn turns(&mut self, hosts: &str) {
+        for name in hosts.split(' ') {
+            let board = self.board.clone();
+            self.input(HOSTS.into_iter().find(|host| *host == name).expect(name), Input::Turn(&board));
+            self.settle();
+        }
+    }
+
+    /// The host's consistency rule for the item.
+    pub(crate) fn rule(&mut self, host: Name, item: &str) -> String {
+        self.listing(host, item).and_then(|listing| listing.standing.rule).unwrap_or_default()
+    }
+
+    /// What the server has on disk as the host's share.
+    pub(crate) fn share(&self, host: Name, item: &str) -> String {
+        let stock: serde_json::Value =
+            serde_json::from_str(self.stored("server", &format!("item/{item}"))).expect(item);
+        stock["accounts"][host]["share"].as_str().unwrap_or_default().to_owned()
     }
 
     pub(crate) fn hoard(&mut self, host: Name, item: &str, need: &str) {

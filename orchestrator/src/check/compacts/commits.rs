@@ -1,11 +1,12 @@
 //! Every commit that a host announced is in the database once and as it was asked for, or still waits on that host's
-//! disk; and stock is never oversold.
+//! disk; stock is never oversold; and the constraints hold, on the hosts and in the database.
 
 use std::collections::{BTreeMap, HashMap};
 
 use caravan_core::HostId;
 use caravan_promotion::Kind;
 
+use super::constraints::Constraints;
 use super::stores::{Logged, Stores};
 use super::{Deed, Violations, words};
 use crate::check::CompactsFigures;
@@ -121,10 +122,11 @@ impl Commits {
         self,
         (info, hosts): Subject<'_>,
         stores: &Stores,
+        mut constraints: Constraints,
         violations: &mut Violations,
         figures: &mut CompactsFigures,
     ) -> Vec<Pending> {
-        let rulings = self.replay_log((info, hosts), stores, violations);
+        let rulings = self.replay_log((info, hosts), stores, constraints.clone(), violations);
         let (mut pending, mut stock) = (BTreeMap::new(), HashMap::new());
         for key @ (host, tx) in &self.committed {
             let transaction = &self.transactions[key];
@@ -156,6 +158,11 @@ impl Commits {
             if commit.tentative && ruling != Some("confirmed") {
                 continue;
             }
+            if let Some(broken) = constraints.set(&commit.writes) {
+                violations.add("constraints", Some(at), || {
+                    format!("transaction {tx} of {name} broke constraint {broken} at {at:.6} s")
+                });
+            }
             figures.commits += 1;
             figures.local_commits += u64::from(commit.local);
             for (item, sum) in transaction.sums(info) {
@@ -177,6 +184,7 @@ impl Commits {
         &self,
         (info, hosts): Subject<'_>,
         stores: &'a Stores,
+        mut constraints: Constraints,
         violations: &mut Violations,
     ) -> HashMap<Key, &'a str> {
         let mut values: BTreeMap<_, _> =
@@ -211,6 +219,10 @@ impl Commits {
                 };
             if let Some(problem) = problem {
                 violations.add("database", None, || format!("commit {number}, transaction {tx} of {host}, {problem}"));
+            }
+            if let Some(broken) = constraints.set(&logged.changes) {
+                violations
+                    .add("constraints", None, || format!("commit {number} broke constraint {broken} in the database"));
             }
             for (item, value) in &logged.changes {
                 if info.items.get(item).is_some_and(|item| item.kind == Kind::Escrow) && value.starts_with('-') {

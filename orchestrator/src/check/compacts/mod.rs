@@ -1,6 +1,7 @@
 //! The checks on compacts, from the history and the hosts' SQLite files.
 
 mod commits;
+mod constraints;
 mod oracle;
 mod reach;
 mod replicas;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 
 use caravan_core::HostId;
 use commits::Commits;
+use constraints::Constraints;
 use oracle::Oracle;
 use reach::Reach;
 use replicas::Replicas;
@@ -96,6 +98,8 @@ pub(super) struct Compacts<'a> {
     pub(super) reach: Reach,
     replicas: Replicas,
     commits: Commits,
+    /// At the first values, or why they cannot be read.
+    constraints: Result<Constraints, String>,
     oracle: Oracle,
     stations: Vec<Option<String>>,
     violations: Violations,
@@ -104,13 +108,15 @@ pub(super) struct Compacts<'a> {
 
 impl<'a> Compacts<'a> {
     pub(super) fn new(info: &'a CompactsInfo, hosts: &'a Hosts) -> Self {
+        let constraints = Constraints::of(info);
         Self {
             info,
             hosts,
             reach: Reach::new(hosts.count()),
             replicas: Replicas::new(info),
             commits: Commits::default(),
-            oracle: Oracle::new(info),
+            oracle: Oracle::new(info, constraints.clone().unwrap_or_default()),
+            constraints,
             stations: vec![None; hosts.count()],
             violations: Violations::default(),
             figures: CompactsFigures::default(),
@@ -147,15 +153,23 @@ impl<'a> Compacts<'a> {
         is_whole: bool,
         findings: &mut Vec<Finding>,
     ) -> CompactsFigures {
+        let constraints = self.constraints.unwrap_or_else(|cause| {
+            findings.push(Finding::unknown("constraints", format!("those in run.json cannot be read: {cause}")));
+            Constraints::default()
+        });
         match Stores::read(self.info, self.hosts, folder) {
             Err(error) => findings.push(Finding::unknown("stores", error.to_string())),
             Ok(stores) => {
                 let subject = (self.info, self.hosts);
-                let pending = self.commits.conclude(subject, &stores, &mut self.violations, &mut self.figures);
+                let pending =
+                    self.commits.conclude(subject, &stores, constraints, &mut self.violations, &mut self.figures);
                 findings.extend(self.reach.judge(subject, end, &pending));
                 self.figures.items = stores.items;
             }
         }
+        let CompactsFigures { commits, oracle_commits, .. } = self.figures;
+        self.figures.oracle_share = (oracle_commits > 0).then(|| commits as f64 / oracle_commits as f64);
+        self.figures.policy = self.info.policy;
         for (count, mut finding) in self.violations.0.into_values() {
             self.figures.violations += count;
             if count > 1 {

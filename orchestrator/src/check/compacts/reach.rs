@@ -64,8 +64,13 @@ impl Reach {
         };
         let enough = (ENOUGH.0 * info.retry_s).max(ENOUGH.1);
         pending.iter().find_map(|&Pending { host, ref tx, at }| {
-            let ways = info.stations.iter().filter_map(|station| since_via(host, hosts.get(station)?));
-            let connected = Some(end - ways.reduce(f64::min)?.max(at)).filter(|&time| time >= enough)?;
+            let since =
+                |host| info.stations.iter().filter_map(|station| since_via(host, hosts.get(station)?)).reduce(f64::min);
+            // What a host has spent of a peer's waits for that peer.
+            let team =
+                info.team.iter().filter(|_| info.team.contains(hosts.name(host))).filter_map(|peer| hosts.get(peer));
+            let latest = team.chain([host]).try_fold(at, |latest, host| Some(latest.max(since(host)?)))?;
+            let connected = Some(end - latest).filter(|&time| time >= enough)?;
             let host = hosts.name(host);
             let reason =
                 format!("transaction {tx} of {host} is still pending, after {connected:.1} s with a way to the server");

@@ -31,7 +31,8 @@ struct Item {
 
 impl Replicas {
     pub(super) fn new(info: &CompactsInfo) -> Self {
-        let replicas = info.items.iter().filter(|(_, item)| !matches!(item.kind, Kind::Escrow | Kind::Records));
+        let replicas =
+            info.items.iter().filter(|(_, item)| matches!(item.kind, Kind::Lease | Kind::Callback | Kind::Checkout));
         let item =
             |kind, value: &String| Item { value: value.clone(), final_on_host: kind != Kind::Lease, ..Item::default() };
         Self(replicas.map(|(name, info)| (name.clone(), item(info.kind, &info.value))).collect())

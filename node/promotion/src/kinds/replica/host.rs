@@ -4,18 +4,18 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Terms;
+use super::{FIRST, Terms};
 use crate::api::{Standing, Status};
 use crate::compact::{Commit, Compact, Context, Hindrance, News};
 use crate::message::{Offer, Plea, Step};
 use crate::stored::json;
-use crate::{Action, Flaw, Need};
+use crate::{Action, Flaw, Item, Need, quantity};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(in crate::kinds) struct Replica {
     /// The server's number for the latest grant, and what is left of that grant.
     grant: u64,
-    held: Option<Need>,
+    held: Option<Access>,
     /// The server wants it back, and says whether the host may go on reading.
     recall: Option<bool>,
     /// The value that nothing can take back, and then each tentative transaction's on top of it.
@@ -23,11 +23,31 @@ pub(in crate::kinds) struct Replica {
     unsettled: Vec<(String, Copy)>,
     #[serde(skip)]
     terms: Terms,
+    /// The host whose variable it is, if that is another.
+    #[serde(skip)]
+    owner: Option<String>,
     /// When a lease ends. It is not stored, so a new life finds every lease over.
     #[serde(skip)]
     until: Duration,
     #[serde(skip)]
     draft: Draft,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Access {
+    Read,
+    Write,
+}
+
+impl Access {
+    fn of(need: Option<&Need>) -> Self {
+        if need == Some(&Need::Write) { Self::Write } else { Self::Read }
+    }
+
+    fn need(self) -> Need {
+        if self == Self::Write { Need::Write } else { Need::Read }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,8 +65,25 @@ enum Draft {
 }
 
 impl Replica {
-    pub(in crate::kinds) fn new(terms: Terms, saved: Option<Self>) -> Self {
-        Self { terms, ..saved.unwrap_or_default() }
+    pub(in crate::kinds) fn new(item: &Item, saved: Option<Self>, host: &str) -> Self {
+        let (first, owner) = match item {
+            Item::Variable { host: owner, value, .. } if owner == host => {
+                let settled = Some(Copy { version: FIRST.to_owned(), value: value.to_string() });
+                (Self { held: Some(Access::Write), settled, ..Self::default() }, None)
+            }
+            Item::Variable { host: owner, .. } => (Self::default(), Some(owner.clone())),
+            _ => (Self::default(), None),
+        };
+        Self { terms: Terms::of(item), owner, ..saved.unwrap_or(first) }
+    }
+
+    /// A variable's value has one spelling.
+    fn spelt(&self, text: &str) -> Result<String, Hindrance> {
+        if self.terms == Terms::Variable {
+            quantity(text).map(String::from).map_err(Hindrance::Refused)
+        } else {
+            Ok(text.to_owned())
+        }
     }
 
     fn copy(&self) -> Option<&Copy> {
@@ -57,19 +94,19 @@ impl Replica {
     fn with_left(&self, tenths: u32) -> Duration {
         match self.terms {
             Terms::Lease { term, .. } => self.until.saturating_sub(term / 10 * tenths),
-            Terms::Callback | Terms::Checkout => Duration::MAX,
+            _ => Duration::MAX,
         }
     }
 
     /// A writer only reads in its lease's last tenth, which gives its last value time to arrive.
-    fn access(&self, now: Duration) -> Option<Need> {
+    fn access(&self, now: Duration) -> Option<Access> {
         let held = self.held.filter(|_| now < self.with_left(0));
-        if now < self.with_left(1) { held } else { held.min(Some(Need::Read)) }
+        if now < self.with_left(1) { held } else { held.min(Some(Access::Read)) }
     }
 
     fn take_grant(&mut self, offer: Offer, context: &Context<'_>) {
         let Offer::Grant { grant, write, version, value, stamp } = offer else { return };
-        (self.grant, self.held, self.recall) = (grant, Some(if write { Need::Write } else { Need::Read }), None);
+        (self.grant, self.held, self.recall) = (grant, Some(if write { Access::Write } else { Access::Read }), None);
         if let Terms::Lease { term, .. } = self.terms {
             let asked = if context.config.flaw == Some(Flaw::LeaseFromReceipt) { context.now } else { stamp.at };
             self.until = if stamp.life == context.life { asked.min(context.now) + term } else { Duration::ZERO };
@@ -81,19 +118,19 @@ impl Replica {
         }
     }
 
-    fn review(&mut self, pinned: bool, hoard: Option<Need>, context: &mut Context<'_>) {
+    fn review(&mut self, pinned: bool, hoard: Option<Access>, context: &mut Context<'_>) {
         let (now, access) = (context.now, self.access(context.now));
         let recall = self.recall.take_if(|_| !pinned || access.is_none());
-        let kept = recall.map_or(access, |reads| access.min(reads.then_some(Need::Read)));
+        let kept = recall.map_or(access, |reads| access.min(reads.then_some(Access::Read)));
         // A read lease that runs out needs no word.
-        if recall.is_some() || (self.held == Some(Need::Write) && kept != self.held) {
+        if recall.is_some() || (self.held == Some(Access::Write) && kept != self.held) {
             context.pleas.push(Plea::Yield { grant: self.grant, reads: kept.is_some() });
         }
         self.held = kept;
 
         // Asking for less than it has would end a writer's lease under its feet.
         let is_ending = now >= self.with_left(4) && hoard >= kept;
-        context.wish = hoard.filter(|_| hoard > kept || is_ending);
+        context.wish = hoard.filter(|_| (hoard > kept || is_ending) && self.owner.is_none()).map(Access::need);
         let moments = [4, 1, 0].map(|tenths| self.with_left(tenths));
         context.wake = moments.into_iter().find(|&at| kept.is_some() && now < at && at < Duration::MAX);
     }
@@ -106,7 +143,7 @@ impl Compact for Replica {
             status: match (self.copy(), access) {
                 (None, _) => Status::NonResident,
                 (_, None) => Status::Stale,
-                (_, Some(Need::Read)) => Status::ReadOnly,
+                (_, Some(Access::Read)) => Status::ReadOnly,
                 (_, Some(_)) => Status::ReadWrite,
             },
             value: self.copy().map(|copy| copy.value.clone()),
@@ -118,23 +155,25 @@ impl Compact for Replica {
     }
 
     fn dispatch(&mut self, now: Duration, action: &Action) -> Result<Option<String>, Hindrance> {
-        let need = match *action {
-            Action::Set(_) | Action::Add(_) => Need::Write,
-            Action::Request(Some(need)) => need,
-            _ => Need::Read,
+        if let Some(owner) = &self.owner {
+            return Err(Hindrance::Refused(format!("only {owner} has it")));
+        }
+        let need = match action {
+            Action::Set(_) | Action::Add(_) => Access::Write,
+            Action::Request(need) => Access::of(need.as_ref()),
+            _ => Access::Read,
         };
-        let copy = self.copy().filter(|_| self.access(now) >= Some(need)).ok_or(Hindrance::Lacks(need))?;
+        let copy = self.copy().filter(|_| self.access(now) >= Some(need)).ok_or(Hindrance::Lacks(need.need()))?;
         let value = if let Draft::Written(value) = &self.draft { value } else { &copy.value }.clone();
         let (written, returned) = match action {
             Action::Request(_) => return Ok(None),
-            Action::Expect(expected) if *expected != value => {
+            Action::Expect(expected) if self.spelt(expected)? != value => {
                 return Err(Hindrance::Refused(format!("it is `{value}`, not `{expected}`")));
             }
-            Action::Set(new) => (Some(new.clone()), None),
+            Action::Set(new) => (Some(self.spelt(new)?), None),
             Action::Add(units) => {
-                let sum = value.parse::<i64>().ok().and_then(|number| number.checked_add(*units));
-                let unfit = || Hindrance::Refused(format!("adding {units} to `{value}` gives no 64-bit whole number"));
-                let sum = sum.ok_or_else(unfit)?.to_string();
+                let sum = quantity(&value).and_then(|number| quantity(&(number + units).to_string()));
+                let sum = sum.map_err(Hindrance::Refused)?.to_string();
                 (Some(sum.clone()), Some(sum))
             }
             _ => (None, Some(value)),
@@ -157,6 +196,10 @@ impl Compact for Replica {
 
     fn checkpoint(&self) -> String {
         json(self)
+    }
+
+    fn is_blank(&self) -> bool {
+        self.copy().is_none()
     }
 
     fn commit(&mut self, commit: &Commit<'_>) -> Option<Step> {
@@ -187,9 +230,14 @@ impl Compact for Replica {
                 Some((first, _)) if first == tx => self.unsettled.clear(),
                 _ => {}
             },
-            News::Review { pinned, hoard } => {
-                self.review(pinned, hoard.map(|need| need.unwrap_or(Need::Read)), context)
+            News::Review { pinned, hoard, .. } => {
+                self.review(pinned, hoard.map(|need| Access::of(need.as_ref())), context)
             }
+            News::Return if self.terms != Terms::Variable => {
+                *self = Self { terms: self.terms, ..Self::default() };
+                context.pleas.push(Plea::Return);
+            }
+            News::Return | News::Turn { .. } => {}
         }
     }
 }

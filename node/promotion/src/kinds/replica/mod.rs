@@ -1,4 +1,5 @@
-//! Replicas (section 5.1): many readers or one writer, by lease, by callback, or by check-out.
+//! Replicas (section 5.1): many readers or one writer, by lease, by callback, or by check-out. A variable is a replica that
+//! one host has for good.
 
 mod host;
 mod server;
@@ -19,6 +20,8 @@ pub(super) enum Terms {
     Callback,
     /// It is exclusive until it is returned.
     Checkout,
+    /// It is a number, and is never returned.
+    Variable,
 }
 
 impl Terms {
@@ -26,14 +29,18 @@ impl Terms {
         match *item {
             Item::Lease { term, extension, .. } => Self::Lease { term, extension },
             Item::Checkout { .. } => Self::Checkout,
+            Item::Variable { .. } => Self::Variable,
             _ => Self::Callback,
         }
     }
 }
 
+/// The version of an item's first value.
+const FIRST: &str = "0";
+
 pub(super) fn methods(action: &Action) -> Result<(), &'static str> {
     match action {
-        Action::Append(_) | Action::Request(Some(Need::Units(_))) => {
+        Action::Append(_) | Action::Request(Some(Need::Units(_) | Need::Room(_))) => {
             Err("`read`, `expect`, `set`, `add` and `request ITEM [read|write]`")
         }
         _ => Ok(()),

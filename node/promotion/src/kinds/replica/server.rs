@@ -9,11 +9,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Terms;
-use crate::compact::{Desk, FOREIGN, Keeper};
+use super::{FIRST, Terms};
+use crate::compact::{Desk, FOREIGN, Keeper, Objection};
 use crate::message::{Ask, Offer, Plea, Step};
 use crate::stored::json;
-use crate::{Config, Need};
+use crate::{Config, Item, Need};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(in crate::kinds) struct Master {
@@ -37,14 +37,14 @@ struct Holder {
 
 impl Master {
     /// A restarted server cannot tell how old its leases are, so it waits them all out.
-    pub(in crate::kinds) fn new(
-        terms: Terms,
-        value: String,
-        saved: Option<Self>,
-        now: Duration,
-        config: &Config,
-    ) -> Self {
-        let mut master = Self { terms, ..saved.unwrap_or(Self { value, version: "0".to_owned(), ..Self::default() }) };
+    pub(in crate::kinds) fn new(item: &Item, saved: Option<Self>, now: Duration, config: &Config) -> Self {
+        let mut first = Self { value: item.value().unwrap_or_default(), version: FIRST.to_owned(), ..Self::default() };
+        if let Item::Variable { host, .. } = item {
+            first
+                .holders
+                .insert(host.clone(), Holder { grant: 0, write: true, recalled: false, expires: Duration::MAX });
+        }
+        let mut master = Self { terms: Terms::of(item), ..saved.unwrap_or(first) };
         let expires = master.expiry(now, config);
         master.holders.values_mut().for_each(|holder| holder.expires = expires);
         master
@@ -104,22 +104,24 @@ impl Master {
 }
 
 impl Keeper for Master {
-    fn value(&self) -> String {
-        self.value.clone()
+    fn value(&self) -> Option<String> {
+        Some(self.value.clone())
     }
 
     fn checkpoint(&self) -> String {
         json(self)
     }
 
-    fn judge(&self, host: &str, step: &Step) -> Result<(), &'static str> {
+    fn judge(&self, host: &str, step: &Step) -> Result<(), Objection> {
         match step {
             Step::Write { .. } if self.holders.get(host).is_none_or(|holder| !holder.write) => {
-                Err("it writes without the right to")
+                Err(Objection::Breach("it writes without the right to"))
             }
-            Step::Read { base } | Step::Write { base, .. } if *base != self.version => Err("it builds on an old value"),
+            Step::Read { base } | Step::Write { base, .. } if *base != self.version => {
+                Err(Objection::Breach("it builds on an old value"))
+            }
             Step::Read { .. } | Step::Write { .. } => Ok(()),
-            Step::Add(_) | Step::Append(_) => Err(FOREIGN),
+            Step::Add(_) | Step::Append(_) | Step::Move(_) => Err(FOREIGN),
         }
     }
 
@@ -129,11 +131,13 @@ impl Keeper for Master {
         }
     }
 
-    fn negotiate(&mut self, host: &str, plea: Plea, desk: &mut Desk<'_>) -> Result<(), &'static str> {
+    fn negotiate(&mut self, host: &str, plea: Plea, desk: &mut Desk<'_>) -> Result<(), Objection> {
         match plea {
-            Plea::Ask(Ask { need: Need::Units(_), .. }) | Plea::Give(_) => return Err(FOREIGN),
-            Plea::Ask(_) if self.waiters.iter().any(|(waiter, _)| waiter == host) => return Err("it asks twice"),
-            Plea::Ask(ask) => self.take_request(host, ask, desk),
+            _ if self.terms == Terms::Variable => return Err(FOREIGN),
+            Plea::Ask(_) if self.waiters.iter().any(|(waiter, _)| waiter == host) => {
+                return Err(Objection::Breach("it asks twice"));
+            }
+            Plea::Ask(ask) if ask.need <= Need::Write => self.take_request(host, ask, desk),
             // The host may have been given a newer grant since it said this.
             Plea::Yield { grant, reads } => match self.holders.get_mut(host).filter(|holder| holder.grant == grant) {
                 Some(holder) if reads => (holder.write, holder.recalled) = (false, false),
@@ -141,6 +145,7 @@ impl Keeper for Master {
                 None => {}
             },
             Plea::Return => _ = self.holders.remove(host),
+            _ => return Err(FOREIGN),
         }
         Ok(())
     }

@@ -1,0 +1,57 @@
+//! Constants and constraints as a user wrote them, each under its name.
+
+use std::collections::BTreeMap;
+
+use caravan_localization::{Constraint, Polynomial, parse_constraints, parse_expression};
+
+use crate::text;
+
+/// Reads formulas over some variables, which it numbers in order of name.
+pub(crate) struct Reader<'a> {
+    variables: BTreeMap<&'a str, usize>,
+    constants: BTreeMap<&'a str, Polynomial>,
+}
+
+impl<'a> Reader<'a> {
+    /// The names must be in order.
+    pub(crate) fn new(variables: impl IntoIterator<Item = &'a String>) -> Self {
+        Self { variables: variables.into_iter().map(String::as_str).zip(0..).collect(), constants: BTreeMap::new() }
+    }
+
+    /// A constant may use those before it.
+    pub(crate) fn define(&mut self, name: &'a str, formula: &str) -> Result<(), String> {
+        require_name(name)?;
+        let value = parse_expression(formula, &mut |name| self.find(name)).map_err(|error| error.to_string())?;
+        match (self.variables.contains_key(name), value.degree()) {
+            (true, _) => Err(format!("`{name}` is a variable already")),
+            (_, 1..) => Err("a constant cannot depend on a variable".to_owned()),
+            _ => Ok(_ = self.constants.insert(name, value)),
+        }
+    }
+
+    pub(crate) fn read(&self, formula: &str) -> Result<Vec<Constraint>, String> {
+        parse_constraints(formula, &mut |name| self.find(name)).map_err(|error| error.to_string())
+    }
+
+    fn find(&self, name: &str) -> Result<Polynomial, String> {
+        let found =
+            self.variables.get(name).map(|&at| Polynomial::variable(at)).or_else(|| self.constants.get(name).cloned());
+        found.ok_or_else(|| {
+            let suggestion = text::suggest(name, self.variables.keys().chain(self.constants.keys()).copied());
+            format!("`{name}` is neither a variable nor a constant that comes before{suggestion}")
+        })
+    }
+}
+
+/// Whether a formula could use it.
+pub(crate) fn require_name(name: &str) -> Result<(), String> {
+    let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    if is_name {
+        Ok(())
+    } else {
+        Err(format!(
+            "{name:?} cannot be used in a formula: start with a letter, and go on with letters, digits and `_`"
+        ))
+    }
+}
