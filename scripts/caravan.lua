@@ -18,6 +18,7 @@ local fields = {
   seq = ProtoField.uint32("caravan.seq", "Hop number at the sender"),
   packets = ProtoField.uint32("caravan.packets", "Packets that carried it"),
   ack = ProtoField.none("caravan.ack", "Acknowledgement"),
+  compact = ProtoField.string("caravan.compact", "Message about compacts"),
   token = ProtoField.none("caravan.token", "Token"),
   expires = ProtoField.double("caravan.token.expires", "Expires (seconds, on the receiver's clock)"),
   serial = ProtoField.uint32("caravan.token.serial", "Serial"),

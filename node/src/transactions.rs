@@ -34,7 +34,7 @@ pub(crate) enum Command {
         settle: bool,
         /// Each in quotes: read ITEM, expect ITEM VALUE, set ITEM VALUE, add ITEM NUMBER, append ITEM TEXT, or
         /// request ITEM [read|write|UNITS]
-        #[arg(required = true)]
+        #[arg(required = true, allow_negative_numbers = true)]
         ops: Vec<Op>,
         #[command(flatten)]
         node: Node,

@@ -38,7 +38,7 @@ impl<'a> Reader<'a> {
             self.variables.get(name).map(|&at| Polynomial::variable(at)).or_else(|| self.constants.get(name).cloned());
         found.ok_or_else(|| {
             let suggestion = text::suggest(name, self.variables.keys().chain(self.constants.keys()).copied());
-            format!("`{name}` is neither a variable nor a constant that comes before{suggestion}")
+            format!("`{name}` is neither a variable nor a constant that comes before; add it{suggestion}")
         })
     }
 }

@@ -138,7 +138,7 @@ fn a_wrong_scenario_is_refused_with_its_place_and_cause() {
         ("script.0.host=north", "`north` is not a mobile host"),
         ("script.1.tx=set stock 5", "takes only `read`, `add`"),
         ("script.1.every=1us", "at most a million requests"),
-        ("script.1.every=0s", "at most a million requests"),
+        ("script.1.every=0s", "must be more than 0"),
     ] {
         case.caravan(&format!("plan s.yaml --set 'compacts.{setting}'")).expect(2, words);
     }

@@ -144,6 +144,8 @@ fn localize_takes_unquoted_numbers_exactly_and_prints_each_hosts_rule() {
         found["box"]["x1"][0].is_null() && found["rules"]["b"][0].as_str().unwrap().starts_with("x2 >= 2."),
         "{found}"
     );
+    assert_eq!(localize("{ constraints: x <= 3, point: { x: 1 } }", 0)["rules"]["x"][0], "x <= 3");
+    assert_ne!(localize("{ constraints: x + y <= 3, point: { x: 1, y: 1 }, goal: volume }", 0)["box"]["y"][1], "1");
     Case::of("topologies/trucking.yaml").caravan("localize s.yaml").expect(0, "q1 = 600");
 }
 
@@ -173,6 +175,7 @@ fn wrong_constraints_are_refused_with_their_line_and_column() {
         ("constraints.P1=K > 0", "does not depend on any variable"),
         ("items.mu1.host=depot", "`depot` is not a mobile host"),
         ("items.mu1.value=1,05", "`1,05` is not a number"),
+        ("script.1.host=truck2", "`mu1` is truck1's variable, not truck2's"),
         ("peers=true", "two mobile hosts in `ssme`"),
         ("policy=ondemand", "did you mean `on_demand`?"),
         ("script.0.lasting=", "goes with `lasting`"),

@@ -116,7 +116,7 @@ impl FromStr for Op {
         action.filter(|_| !item.is_empty()).map(|action| Self { item: item.to_owned(), action }).ok_or_else(|| {
             format!(
                 "`{text}` is none of `read ITEM`, `expect ITEM VALUE`, `set ITEM VALUE`, `add ITEM NUMBER`, \
-                 `append ITEM TEXT` and `request ITEM [read|write|UNITS]`"
+                 `append ITEM TEXT` and `request ITEM [read|write|UNITS]`; each operation is one string, in quotes"
             )
         })
     }

@@ -70,7 +70,7 @@ fn incremental_update_tightens_one_host_before_it_loosens_another() {
 fn what_would_break_the_constraint_is_refused_and_the_others_keep_their_room() {
     let mut net = Net::with(disc(Policy::OnDemand));
     net.tx("b", "set y 3");
-    assert_refused(net.tx("a", "set x 4.01"), "no box that holds both");
+    assert_refused(net.tx("a", "set x 4.01"), "x = 4.01 would break a constraint");
     assert_eq!(net.tx("a", "set x 4"), "final");
 }
 
@@ -220,7 +220,7 @@ fn trap_15_a_quantity_changes_only_with_the_servers_leave_and_only_if_the_absent
 #[test]
 fn trap_16_rejecting_a_load_is_a_change_of_quantity() {
     let mut net = trucks();
-    assert_refused(net.tx("b", "set q2 0"), "no box");
+    assert_refused(net.tx("b", "set q2 0"), "would break a constraint");
     assert_eq!([net.tx("a", "set mu1 1"), net.tx("b", "set q2 0")], ["final", "final"]);
 }
 
@@ -252,4 +252,17 @@ fn the_server_holds_a_host_to_its_bounds_and_to_its_own_variables() {
         assert!(net.breaches()[0].contains(objection), "{:?}", net.breaches());
         assert_eq!(["x", "y", "z"].map(|item| net.database(item).len()), [1; 3]);
     }
+}
+
+#[test]
+fn a_box_whose_term_is_over_is_not_evicted_from_a_full_store() {
+    let mut config = Config { storage: 3000, ..disc(Policy::OnDemand) };
+    let Some(Item::Box { term, .. }) = config.items.get_mut(BOX) else { panic!("no box") };
+    *term = Some(secs(1.0));
+    let mut net = Net::with(config);
+    net.tx("a", "set x 1");
+    net.leave("a");
+    net.wait_until(5.0);
+    let outcomes: Vec<_> = (0..60).map(|_| net.tx("a", "append bills one")).collect();
+    assert_refused(outcomes[59].clone(), "bytes of storage");
 }

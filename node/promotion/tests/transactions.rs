@@ -113,3 +113,48 @@ fn a_request_that_makes_no_sense_is_an_error_and_spends_no_id() {
     assert!(net.tx("a", &["read qty"; 65].join(";")).contains("1 to 64 operations"));
     assert_eq!(net.stored("a", "tx/t1"), "");
 }
+
+#[test]
+fn of_two_hosts_that_need_each_others_escrow_one_commits() {
+    let mut config = common::config();
+    config
+        .items
+        .extend(["p", "q"].map(|name| (name.to_owned(), caravan_promotion::Item::Escrow { value: 99, share: 33 })));
+    let mut net = Net::with(config);
+    net.stuck.insert("server");
+    net.tx("a", "add p -80; add q -30");
+    net.tx("b", "add p -30; add q -80");
+    net.stuck.clear();
+    net.settle();
+    assert_eq!([net.database("p"), net.database("q")], [["99", "69"], ["99", "19"]]);
+}
+
+#[test]
+fn hosts_that_wait_for_a_third_item_do_not_pass_escrow_or_room_to_and_fro() {
+    for (blocked, (of_a, of_b)) in ["qty", "tariff"].into_iter().flat_map(|blocked| {
+        [("add stock -8", "add stock -8"), ("set x 4", "set y 4")].map(|operations| (blocked, operations))
+    }) {
+        let mut config = common::localized("x@a=0 y@b=0", &["x^2 + y^2 <= 25"], Default::default());
+        config.items.insert("zone".into(), config.items[blocked].clone());
+        let blocked = if blocked == "tariff" { "zone" } else { blocked };
+        let mut net = Net::with(config);
+        net.tx("c", &format!("request {blocked} write"));
+        net.leave("c");
+        net.tx("a", &format!("{of_a}; read {blocked}"));
+        net.tx("b", &format!("{of_b}; read {blocked}"));
+        net.wait_until(9.0);
+        assert!(net.sent.len() < 200, "{}", net.sent.len());
+    }
+}
+
+#[test]
+fn escrow_is_not_refused_while_an_answer_to_an_earlier_request_is_on_its_way() {
+    let mut net = Net::new();
+    net.tx("b", "request stock 4");
+    net.tx("c", "request stock 6");
+    net.blocked.insert(("c", "east"));
+    assert_eq!([net.tx("a", "add stock -1"), net.tx("b", "add stock -8")], ["final", "waiting"]);
+    net.blocked.clear();
+    std::mem::take(&mut net.held).into_iter().for_each(|letter| net.deliver(letter));
+    assert_eq!(net.outcome("t4"), "final");
+}

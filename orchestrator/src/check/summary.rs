@@ -187,6 +187,8 @@ pub struct CompactsFigures {
     pub confirmed: u64,
     pub redone: u64,
     pub refused: u64,
+    /// Those that a crash, or the end of the run, cut off before they had an outcome.
+    pub unanswered: u64,
     /// Commits that the database has yet to get, or whose hosts have yet to hear that they are settled.
     pub pending: u64,
     /// Between mobile hosts and stations.

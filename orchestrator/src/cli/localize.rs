@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use caravan_localization::{Axis, Constraint, Effort, Goal, Interval, Number, Pace, Verdict, decide, grow, tidy};
-use caravan_promotion::{Kind, first_compacts};
+use caravan_promotion::{Kind, Named, first_compacts};
 use clap::Args;
 use serde::Serialize;
 
@@ -15,8 +15,8 @@ use crate::report::row;
 use crate::scenario::{Question, Scenario, Subject};
 use crate::text;
 
-/// Up to this many variables, a found box is tried with no end wherever the domain has none.
-const FEW: usize = 100;
+/// Up to this many variables, each end of a found box is then pushed as far as it will go.
+const FEW: usize = 12;
 
 #[derive(Args)]
 #[command(after_help = "Exit status: 0 inside; 1 not inside; 2 bad input; 3 cannot tell.")]
@@ -35,6 +35,8 @@ struct Answer {
     witness: Option<BTreeMap<String, Number>>,
     /// The constraint that the witness breaks.
     breaks: Option<String>,
+    /// The constraint that cannot be decided, and why.
+    undecided: Option<String>,
     r#box: Option<BTreeMap<String, Interval>>,
     /// Each host's local rule.
     rules: BTreeMap<String, Vec<String>>,
@@ -69,12 +71,21 @@ fn answer(Question { variables, constraints: named, hosts, subject }: Question) 
     let constraints: Vec<_> = named.iter().map(|named| named.constraint.clone()).collect();
     let given = match &subject {
         Subject::Decide(sides) => sides.clone(),
-        Subject::Find(axes, _) => axes.iter().map(|axis| axis.core.clone().into()).collect(),
+        Subject::Find { axes, .. } => axes.iter().map(|axis| axis.core.clone().into()).collect(),
     };
     let sides = match (decide(&constraints, &given, Effort::THOROUGH), subject) {
         (Verdict::Inside, Subject::Decide(sides)) => sides,
-        (Verdict::Inside, Subject::Find(axes, swings)) => find(&constraints, &axes, swings),
-        (Verdict::Unknown, _) => return Answer::default(),
+        (Verdict::Inside, Subject::Find { axes, swings, by_volume }) => find(&constraints, &axes, &swings, by_volume),
+        (Verdict::Unknown, _) => {
+            let is_hard = |named: &Named| {
+                decide(std::slice::from_ref(&named.constraint), &given, Effort::THOROUGH) == Verdict::Unknown
+            };
+            let hard = if named.len() == 1 { named.first() } else { named.iter().find(|named| is_hard(named)) };
+            return Answer {
+                undecided: hard.map(|hard| format!("{}: {}", hard.text, difficulty(&hard.constraint, &given))),
+                ..Answer::default()
+            };
+        }
         (Verdict::Outside(witness), _) => {
             let witness = tidy(witness, &constraints, &given);
             let breaks = named.into_iter().find(|named| !named.constraint.holds_at(&witness)).map(|named| named.text);
@@ -88,24 +99,44 @@ fn answer(Question { variables, constraints: named, hosts, subject }: Question) 
     Answer { inside: Some(true), r#box: Some(variables.into_iter().zip(sides).collect()), rules, ..Answer::default() }
 }
 
-fn find(constraints: &[Constraint], axes: &[Axis], swings: Option<Vec<f64>>) -> Vec<Interval> {
-    let pace = |(axis, swing): (&Axis, f64)| Pace { value: axis.core.0.to_f64(), swing, weight: 1.0 };
-    let paces: Option<Vec<_>> = swings.map(|swings| axes.iter().zip(swings).map(pace).collect());
-    let found = grow(constraints, axes, paces.as_deref().map_or(Goal::Volume, Goal::Headroom), Effort::BRIEF);
-    let mut sides: Vec<_> = found.into_iter().map(Interval::from).collect();
-    let moves = |at: &usize| axes.len() <= FEW && paces.as_ref().is_none_or(|paces| paces[*at].swing > 0.0);
-    for (at, is_upper) in (0..axes.len()).filter(moves).flat_map(|at| [(at, false), (at, true)]) {
-        let (mut wider, Interval(low, high)) = (sides.clone(), axes[at].limit.clone());
-        if is_upper {
-            wider[at].1 = high
-        } else {
-            wider[at].0 = low
-        }
-        if wider != sides && decide(constraints, &wider, Effort::BRIEF) == Verdict::Inside {
-            sides = wider;
-        }
+fn difficulty(Constraint { polynomial, .. }: &Constraint, sides: &[Interval]) -> &'static str {
+    match polynomial.variables().into_iter().any(|at| sides[at].0.is_none() || sides[at].1.is_none()) {
+        _ if polynomial.degree() <= 2 => "too many of its variables are multiplied together",
+        true => "its degree is above 2, and a side has no end",
+        false => "its degree is above 2, and it is too large, or comes too near to failing in the box",
     }
-    sides
+}
+
+fn find(constraints: &[Constraint], axes: &[Axis], swings: &[f64], by_volume: bool) -> Vec<Interval> {
+    let pace = |(axis, &swing): (&Axis, &f64)| Pace { value: axis.core.0.to_f64(), swing, weight: 1.0 };
+    let paces: Vec<_> = axes.iter().zip(swings).map(pace).collect();
+    let found = grow(constraints, axes, if by_volume { Goal::Volume } else { Goal::Headroom(&paces) }, Effort::BRIEF);
+    let mut sides: Vec<_> = found.into_iter().map(Interval::from).collect();
+    let moves = |at: &usize| axes.len() <= FEW && swings[*at] > 0.0;
+    for (at, sign) in (0..axes.len()).filter(moves).flat_map(|at| [(at, -1), (at, 1)]) {
+        push_out(constraints, &mut sides, (at, sign), &axes[at].limit);
+    }
+    // All boxes with no end have the same volume.
+    let is_endless = sides.iter().any(|side| side.0.is_none() || side.1.is_none());
+    if by_volume && is_endless { find(constraints, axes, swings, false) } else { sides }
+}
+
+/// Moves one end to its limit, or else outwards by ever smaller round steps, for as long as the box stays inside.
+fn push_out(constraints: &[Constraint], sides: &mut Vec<Interval>, (at, sign): (usize, i64), limit: &Interval) {
+    let end = |side: &Interval| if sign < 0 { side.0.clone() } else { side.1.clone() };
+    let reaches = |sides: &mut Vec<Interval>, new: Option<Number>| {
+        let mut wider = sides.clone();
+        *if sign < 0 { &mut wider[at].0 } else { &mut wider[at].1 } = new;
+        let is_better = wider != *sides && decide(constraints, &wider, Effort::BRIEF) == Verdict::Inside;
+        is_better.then(|| *sides = wider).is_some()
+    };
+    reaches(sides, end(limit));
+    let magnitude = end(&sides[at]).map_or(0.0, |end| end.to_f64().abs().log10().clamp(0.0, 30.0)) as i32;
+    for step in (magnitude - 3..=magnitude + 2).rev().map(Number::power_of_ten) {
+        let further =
+            |end: Number| limit.clamp(((end * Number::from(sign)).floor_to(&step) + &step) * Number::from(sign));
+        (0..10).take_while(|_| end(&sides[at]).is_some_and(|end| reaches(sides, Some(further(end))))).for_each(drop);
+    }
 }
 
 fn describe(out: &mut dyn Write, answer: &Answer) -> std::io::Result<()> {
@@ -115,10 +146,13 @@ fn describe(out: &mut dyn Write, answer: &Answer) -> std::io::Result<()> {
     }
     let verdict = match (answer.inside, &answer.witness, &answer.breaks) {
         (_, Some(witness), Some(broken)) => {
-            format!("not inside: {broken} fails at {}", text::list(witness.iter().map(|(name, value)| format!("{name} = {value}"))))
+            format!(
+                "not inside: {broken} fails at {}",
+                text::list(witness.iter().map(|(name, value)| format!("{name} = {value}")))
+            )
         }
         (Some(_), ..) => "inside".to_owned(),
-        (None, ..) => "cannot tell: a degree above 2 on an unbounded side or that only touches zero, or too many variables that are multiplied together".to_owned(),
+        (None, ..) => format!("cannot tell of {}", answer.undecided.as_deref().unwrap_or_default()),
     };
     writeln!(out, "{}", row("verdict", verdict))
 }

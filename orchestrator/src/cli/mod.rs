@@ -73,7 +73,9 @@ impl Input {
         let settings: Vec<_> = self.set.iter().cloned().chain(self.seed.map(|seed| format!("seed={seed}"))).collect();
         let scenario = Scenario::load(&self.file, &settings)?;
         let timeline = Timeline::of(&scenario).with_context(|| self.file.display().to_string())?;
-        match scenario.events.iter().filter(|(at, ..)| *at > scenario.duration).count() {
+        match scenario.events.iter().filter(|(at, ..)| *at > scenario.duration).count()
+            + scenario.tiers().map_or(0, |tiers| tiers.too_late)
+        {
             0 => {}
             late => eprintln!("note: the run ends before {}", crate::text::count(late, "event")),
         }

@@ -150,8 +150,8 @@ fn ssme_figures(ssme: &SsmeFigures, connected: f64) -> Vec<(&'static str, String
 
 fn compacts_figures(figures: &CompactsFigures) -> [(&'static str, String); 4] {
     let CompactsFigures { attempts, commits, local_commits, oracle_commits, refused, redone, pending, .. } = *figures;
-    let rest =
-        [(refused, "refused"), (redone, "to be redone"), (pending, "pending")].map(|(number, what)| note(number, what));
+    let rest = [(refused, "refused"), (redone, "to be redone"), (pending, "pending"), (figures.unanswered, "cut off")]
+        .map(|(number, what)| note(number, what));
     // Values are users' text, which is not to steer the terminal.
     let item = |(name, value): (&String, &String)| {
         format!("{name} = {}", truncate_str(&value.escape_debug().to_string(), 24, "…"))

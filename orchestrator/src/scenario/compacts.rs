@@ -27,6 +27,8 @@ pub struct Tiers {
     pub config: Arc<Config>,
     /// What each mobile host asks of itself, in order of time.
     pub scripts: BTreeMap<HostId, Arc<[Cue]>>,
+    /// The script's entries that the run ends before.
+    pub too_late: usize,
     /// As written, by name, for the checker. The constraints include those that are only to be verified.
     pub constants: Vec<(String, String)>,
     pub constraints: Vec<(String, String)>,
@@ -161,8 +163,10 @@ impl Compacts {
         };
         let written =
             |formulas: &[&Option<Formulas>]| formulas.iter().copied().flatten().flat_map(|all| all.0.clone()).collect();
+        let (scripts, too_late) = script::resolve(&self.script, hosts, &config, run)?;
         Ok(Tiers {
-            scripts: script::resolve(&self.script, hosts, &config, run)?,
+            scripts,
+            too_late,
             config: Arc::new(config),
             constants: written(&[&self.constants]),
             constraints: written(&[&self.constraints, &self.verify]),

@@ -26,8 +26,7 @@ pub struct Question {
 #[derive(Debug)]
 pub enum Subject {
     Decide(Vec<Interval>),
-    /// With each variable's swing, or else for volume.
-    Find(Vec<Axis>, Option<Vec<f64>>),
+    Find { axes: Vec<Axis>, swings: Vec<f64>, by_volume: bool },
 }
 
 type Sides = BTreeMap<String, Vec<Option<Decimal>>>;
@@ -55,10 +54,10 @@ enum Goal {
 }
 
 impl Question {
-    /// `None` if the file is a scenario with compacts.
+    /// `None` if the file is a scenario.
     pub fn load(path: &Path) -> Result<Option<Self>, Error> {
         let source = Source::read(path, true)?;
-        let question = (!source.has_compacts()).then(|| source.parse().and_then(File::resolve));
+        let question = (!source.is_scenario()).then(|| source.parse().and_then(File::resolve));
         question.transpose().map_err(|problem| source.explain(problem))
     }
 }
@@ -86,6 +85,7 @@ impl File {
         let is_finding = self.domain.is_some() || self.goal.is_some() || self.swing.is_some();
         let (key, variables) = match (&self.r#box, &self.point) {
             (Some(sides), None) if !is_finding => ("box", Vec::from_iter(sides.keys().cloned())),
+            (Some(_), None) => return Err(top.problem("`domain`, `goal` and `swing` go with `point`, not with `box`")),
             (None, Some(point)) => ("point", Vec::from_iter(point.keys().cloned())),
             _ => {
                 return Err(
@@ -135,7 +135,7 @@ impl File {
             Ok(Axis { core: Span::point(value.0), limit })
         };
         let axes = point.into_iter().zip(sides).map(axis).collect::<Result<_, _>>()?;
-        let subject = Subject::Find(axes, (self.goal != Some(Goal::Volume)).then_some(swings));
+        let subject = Subject::Find { axes, swings, by_volume: self.goal == Some(Goal::Volume) };
         Ok(Question { variables, constraints, hosts, subject })
     }
 }

@@ -41,6 +41,7 @@ pub(super) fn constraints(
                 place.require(constraint.holds_at(point), "it does not hold at the variables' first values")?;
             }
             let name = if number == 1 { name.clone() } else { format!("{name}.{number}") };
+            let name = if name.starts_with(|c: char| c.is_ascii_digit()) { format!("constraint {name}") } else { name };
             let is_plain = name.len() <= 64 && !name.contains(char::is_control) && names.insert(name.clone());
             place.require(is_plain, "a constraint's name is its own, and at most 64 bytes of printable text")?;
             place.require(all.len() < MOST_CONSTRAINTS, format_args!("there may be {MOST_CONSTRAINTS} comparisons"))?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use caravan_core::{Cue, HostId};
 use caravan_promotion::api::Request;
-use caravan_promotion::{Config, Op};
+use caravan_promotion::{Config, Item, Op};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -49,16 +49,20 @@ enum Switch {
     Off,
 }
 
+pub(super) type Scripts = BTreeMap<HostId, Arc<[Cue]>>;
+
+/// Also counts the entries that the run ends before.
 pub(super) fn resolve(
     entries: &[Entry],
     hosts: &Hosts,
     config: &Config,
     (seed, duration): (u64, Duration),
-) -> Result<BTreeMap<HostId, Arc<[Cue]>>, Problem> {
-    let (mut scripts, mut expected) = (BTreeMap::<_, Vec<_>>::new(), 0.0);
+) -> Result<(Scripts, usize), Problem> {
+    let (mut scripts, mut expected, mut late) = (BTreeMap::<_, Vec<_>>::new(), 0.0, 0);
     for (index, entry) in entries.iter().enumerate() {
         let place = Place::of("compacts.script").at(index);
         entry.check(&place)?;
+        late += usize::from(entry.at.0 >= duration);
         let (chosen, from) = (entry.hosts(hosts, config, &place.at("host"))?, entry.at.0);
         let until = entry.until.map_or(duration, |until| until.0.min(duration));
         let times = |time: Time| until.saturating_sub(from).div_duration_f64(time.0);
@@ -74,13 +78,14 @@ pub(super) fn resolve(
             if let Some((offline, lasting)) = entry.offline.zip(entry.lasting) {
                 script.extend(workload::outages(offline.0 / 100.0, lasting.0, (from, until), rng));
             } else {
+                entry.require_own_variables(hosts.name(host), config, &place)?;
                 let every = entry.every.map(|every| (every.0.as_secs_f64() * mean_weight / weight(rank)).min(1e12));
                 script.extend(entry.cues(index, every.map(Duration::from_secs_f64), until, config, rng, &place)?);
             }
         }
     }
     scripts.values_mut().for_each(|script| script.sort_by_key(|cue| cue.at));
-    Ok(scripts.into_iter().map(|(host, script)| (host, script.into())).collect())
+    Ok((scripts.into_iter().map(|(host, script)| (host, script.into())).collect(), late))
 }
 
 impl Entry {
@@ -94,6 +99,17 @@ impl Entry {
         [
             ("until", self.until.is_none_or(|until| until.0 > self.at.0), "must be after `at`"),
             ("until", self.until.is_none() || repeats || is_outage, "goes only with `every` or `offline`"),
+            ("every", self.every.is_none_or(|every| !every.0.is_zero()), "must be more than 0"),
+            (
+                "tx",
+                repeats
+                    || self
+                        .tx
+                        .iter()
+                        .flat_map(|ops| &ops.0)
+                        .all(|op| !op.starts_with("add") || Range::ending(op).is_none()),
+                "a range needs `every`",
+            ),
             ("wait", self.wait.is_none() || is_tx, "goes only with `tx`"),
             (
                 "zipf",
@@ -109,6 +125,18 @@ impl Entry {
         ]
         .into_iter()
         .try_for_each(|(key, holds, cause)| place.at(key).require(holds, cause))
+    }
+
+    fn require_own_variables(&self, host: &str, config: &Config, place: &Place) -> Result<(), Problem> {
+        let named = self.tx.iter().flat_map(|ops| &ops.0).filter_map(|op| op.split_whitespace().nth(1));
+        named.chain(self.walk.iter().flatten().map(|(item, _)| &**item)).try_for_each(|item| {
+            match config.items.get(item) {
+                Some(Item::Variable { host: owner, .. }) if owner != host => {
+                    Err(place.problem(format!("`{item}` is {owner}'s variable, not {host}'s")))
+                }
+                _ => Ok(()),
+            }
+        })
     }
 
     /// One host's requests.

@@ -98,8 +98,8 @@ impl Source {
         Ok(())
     }
 
-    pub(super) fn has_compacts(&self) -> bool {
-        self.value.get(EXACT).is_some()
+    pub(super) fn is_scenario(&self) -> bool {
+        [EXACT, "duration"].iter().any(|key| self.value.get(key).is_some())
     }
 
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {

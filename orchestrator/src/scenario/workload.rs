@@ -14,7 +14,7 @@ use super::file::Decimal;
 use super::problem::{Place, Problem};
 use crate::random;
 
-/// The numbers of a last word such as `-1..-5` or `0.90..1.10`, in steps of the last place that is written.
+/// The numbers of an argument such as `-1..-5` or `0.90..1.10`, in steps of the last place that is written.
 pub(super) struct Range<'a> {
     /// The text before it.
     start: &'a str,
@@ -25,7 +25,7 @@ pub(super) struct Range<'a> {
 
 impl<'a> Range<'a> {
     pub(super) fn ending(text: &'a str) -> Option<Self> {
-        let (start, range) = text.rsplit_once(' ')?;
+        let (start, range) = text.rsplit_once(' ').filter(|(start, _)| start.split_whitespace().count() == 2)?;
         let (first, last) = range.split_once("..")?;
         let places =
             [first, last].map(|end| end.split_once('.').map_or(0, |(_, places)| places.len())).into_iter().max()?;

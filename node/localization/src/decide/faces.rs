@@ -27,7 +27,7 @@ struct Walk<'a> {
 
 /// The value, and where it is taken.
 pub(super) fn least(quadratic: &Polynomial, sides: &[Span], effort: &mut Effort) -> Option<(Number, Vec<Number>)> {
-    let n = Some(sides.len()).filter(|&n| n <= MOST_VARIABLES)?;
+    let n = Some(sides.len()).filter(|&n| n <= MOST_VARIABLES && 8 << n <= effort.0)?;
     let mut form: Form = (0..=n).map(|row| vec![Number::ZERO; n + 1 - row]).collect();
     for (monomial, coefficient) in quadratic.terms() {
         let [row, column] = [0, 1].map(|place| monomial.get(place).copied().unwrap_or(n));

@@ -31,6 +31,10 @@ impl Effort {
     /// Some seconds.
     pub const THOROUGH: Self = Self(20_000_000);
 
+    pub(crate) fn quartered(self) -> Self {
+        Self(self.0 / 4)
+    }
+
     /// Also spends what is left if that is too little.
     fn spend(&mut self, operations: usize) -> Option<()> {
         let left = self.0.checked_sub(operations);
@@ -113,6 +117,9 @@ fn decide_bounded(constraint: &Constraint, sides: &[Span], effort: &mut Effort) 
         worse.into_iter().for_each(|(at, end)| point[at].clone_from(end));
     }
 
+    if constraint.admits(&rest.terms().map(|term| least_of_term(term, sides)).sum()) {
+        return Some(Verdict::Inside);
+    }
     let (mut known, mut searches) = (rest.coefficient(&[]), Vec::new());
     for part in rest.parts() {
         let variables: Vec<_> = part.variables().into_iter().collect();
@@ -143,6 +150,19 @@ fn decide_bounded(constraint: &Constraint, sides: &[Span], effort: &mut Effort) 
             .max_by_key(|search| &search.best.0 - search.at_least())?
             .refine(effort)?;
     }
+}
+
+/// The sum of these is a crude bound, but is quick at any size.
+fn least_of_term((monomial, coefficient): (&[usize], &Number), sides: &[Span]) -> Number {
+    let power = |power: &[usize]| {
+        let Span(low, high) = power.iter().fold(Span::point(Number::ONE), |product, &at| product.times(&sides[at]));
+        Span(if power.len().is_multiple_of(2) { low.max(Number::ZERO) } else { low }, high)
+    };
+    monomial
+        .chunk_by(usize::eq)
+        .map(power)
+        .fold(Span::point(coefficient.clone()), |product, power| product.times(&power))
+        .0
 }
 
 /// For each variable whose slope keeps one sign over the box, the end at which the polynomial is least.

@@ -3,6 +3,8 @@
 mod barrier;
 mod surface;
 
+use std::cell::Cell;
+
 use barrier::{End, Problem, Worth};
 use surface::Surface;
 
@@ -59,8 +61,14 @@ pub fn grow(constraints: &[Constraint], axes: &[Axis], goal: Goal<'_>, effort: E
         }
     };
 
+    // A box that is too hard to decide is likely to be followed by more.
+    let effort = Cell::new(effort);
     let is_inside = |sides: &Vec<Span>| {
-        decide(constraints, &sides.iter().cloned().map(Interval::from).collect::<Vec<_>>(), effort) == Verdict::Inside
+        let verdict = decide(constraints, &sides.iter().cloned().map(Interval::from).collect::<Vec<_>>(), effort.get());
+        if verdict == Verdict::Unknown {
+            effort.update(Effort::quartered);
+        }
+        verdict == Verdict::Inside
     };
     let rounded = |share: f64, digits: i32, nearest: bool| -> Vec<Span> {
         let side =

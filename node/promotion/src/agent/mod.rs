@@ -75,6 +75,7 @@ impl Agent {
                     self.handle_notice(now, notice, gate);
                     // The next notice may take back what this one gave.
                     self.advance(now, gate);
+                    self.review(now, gate);
                 }
             }
             Input::Request(client, request) => self.handle_request(now, client, request, gate),
@@ -116,6 +117,11 @@ impl Agent {
             Notice::Offer { item, offer } => {
                 let reason =
                     if let Offer::Denied(reason) = &offer { format!("{item}: {reason}") } else { String::new() };
+                let served = self
+                    .transactions
+                    .iter_mut()
+                    .filter(|transaction| offer.answers() && transaction.missing.contains_key(&item));
+                served.for_each(|transaction| _ = transaction.given.insert(item.clone()));
                 let Some(denied) = self.registry.handle_offer(&item, offer, line) else { return };
                 let is_hopeless = |transaction: &mut Transaction| {
                     transaction.missing.get(&item).is_some_and(|need| need.covers(&denied))
@@ -198,19 +204,22 @@ impl Agent {
     }
 
     /// A waiting transaction keeps the items that come before all that it lacks. Others are given up when they are
-    /// recalled, so no ring of hosts can wait for each other.
+    /// recalled, so no ring of hosts can wait for each other, and are not asked for again until their turn comes, so no
+    /// two hosts pass one to and fro.
     fn review(&mut self, now: Duration, gate: &mut Gate) {
         let due = self.registry.due.take_due(now).into_iter();
         let mut demands: BTreeMap<_, _> = due.map(|item| (item, Demand::default())).collect();
         for transaction in &self.transactions {
             for item in &transaction.items {
                 let Some(demand) = demands.get_mut(item) else { continue };
+                let first = transaction.missing.keys().next();
                 if let Some(need) = transaction.missing.get(item)
+                    && (first == Some(item) || !transaction.given.contains(item))
                     && demand.need.as_ref().is_none_or(|earlier| need.covers(earlier))
                 {
                     demand.need = Some(need.clone());
                 }
-                demand.pinned |= transaction.missing.keys().next().is_some_and(|first| item < first);
+                demand.pinned |= first.is_some_and(|first| item < first);
                 demand.used |= transaction.goal != Goal::Idle;
             }
         }

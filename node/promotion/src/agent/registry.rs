@@ -148,12 +148,12 @@ impl Registry {
         (notes.hoarded, notes.returning) = (false, true);
     }
 
-    /// Gives back the stale compacts that nobody hoards, to make room, and says whether there were any.
+    /// Gives back the stale replicas that nobody hoards, to make room, and says whether there were any.
     pub(super) fn evict(&mut self, line: &mut Line<'_>) -> bool {
         let is_spare = |entry: &Entry| {
             let standing = entry.compact.inquire(line.now);
             let is_idle = !entry.notes.hoarded && entry.notes.asked.is_none() && standing.unsettled.is_empty();
-            standing.status == Status::Stale && is_idle
+            standing.status == Status::Stale && standing.version.is_some() && is_idle
         };
         let spare: Vec<_> =
             self.entries.iter().filter(|(_, entry)| is_spare(entry)).map(|(item, _)| item.clone()).collect();

@@ -44,11 +44,16 @@ impl Request {
                 fits(ops.iter())?;
                 ops.iter().try_for_each(|op| op.check(config).map(drop))
             }
-            Self::Hoard { item, need } => hoarding(item, need.as_deref())?.check(config).map(drop),
-            Self::Return { item } => match (Op { item: item.clone(), action: Action::Request(None) }).check(config)? {
-                Kind::Variable => Err(format!("`{item}` is a variable, which its host has for good")),
-                _ => Ok(()),
-            },
+            Self::Hoard { item, .. } | Self::Return { item }
+                if config.items.get(item).is_some_and(|item| item.kind() == Kind::Variable) =>
+            {
+                Err(format!("`{item}` is a variable, which its own host has for good"))
+            }
+            Self::Hoard { item, need } => hoarding(item, need.as_deref())?
+                .check(config)
+                .map(drop)
+                .map_err(|cause| cause.replace("`request ", "`hoard ")),
+            Self::Return { item } => Op { item: item.clone(), action: Action::Request(None) }.check(config).map(drop),
             _ => Ok(()),
         }
     }

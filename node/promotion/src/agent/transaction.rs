@@ -32,6 +32,8 @@ pub(super) struct Transaction {
     pub(super) patient: bool,
     /// What it lacked when it was last tried.
     pub(super) missing: BTreeMap<String, Need>,
+    /// The items that the server has given it while it waited.
+    pub(super) given: BTreeSet<String>,
     pub(super) has_waited: bool,
     /// The turns that its host has had in its team while it waited.
     pub(super) turns: u32,

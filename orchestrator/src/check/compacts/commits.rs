@@ -175,6 +175,8 @@ impl Commits {
                 }
             }
         }
+        figures.unanswered =
+            self.transactions.values().filter(|transaction| transaction.commit.is_none()).count() as u64;
         pending.into_values().collect()
     }
 

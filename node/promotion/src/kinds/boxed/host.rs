@@ -30,6 +30,11 @@ pub(in crate::kinds) struct Bounds {
     until: Duration,
     #[serde(skip)]
     draft: Option<Values>,
+    /// The values of a waiting transaction that fitted, and whether it is to keep room for them.
+    #[serde(skip)]
+    claimed: Values,
+    #[serde(skip)]
+    pinned: bool,
     /// The server has just answered, which is all that lets a commit through under [`Policy::Ask`].
     #[serde(skip)]
     answered: bool,
@@ -54,7 +59,9 @@ impl Bounds {
     /// The least bounds that cover these, and every way in which the tentative transactions may end.
     fn around_values(&self, offered: &BTreeMap<String, Span>) -> BTreeMap<String, Span> {
         let side = |(name, value): (&String, &Number)| {
-            let possible = self.unsettled.values().filter_map(|values| values.get(name)).cloned().map(Span::point);
+            let claimed = self.claimed.get(name).filter(|value| self.pinned && self.bounds[name].contains(value));
+            let possible =
+                self.unsettled.values().filter_map(|values| values.get(name)).chain(claimed).cloned().map(Span::point);
             let all = possible.chain(offered.get(name).cloned());
             (name.clone(), all.fold(Span::point(value.clone()), |hull, span| hull.hull(&span)))
         };
@@ -115,10 +122,14 @@ impl Compact for Bounds {
     }
 
     fn abort(&mut self) {
-        self.draft = None;
+        self.claimed.extend(self.draft.take().into_iter().flatten());
     }
 
     fn notify(&mut self, news: News<'_>, context: &mut Context<'_>) {
+        if let News::Review { pinned, used, .. } = news {
+            self.pinned = pinned;
+            self.claimed.retain(|_, _| used);
+        }
         match news {
             News::Offer(Offer::Bounds { version, bounds, report, asked }) => {
                 (self.version, self.bounds) = (version, self.around_values(&bounds));

@@ -27,6 +27,9 @@ pub(in crate::kinds) struct Region {
     terms: Terms,
     #[serde(skip)]
     round: Round,
+    /// No round starts unasked before this. Each costs every host a message, so a larger box waits longer.
+    #[serde(skip)]
+    calm_until: Duration,
     /// The hosts that have just been heard from, and those that have let a request go unanswered since they were.
     #[serde(skip)]
     heard: BTreeSet<String>,
@@ -173,6 +176,10 @@ impl Region {
             return Some(Ok(self.terms.sides.iter().enumerate().map(alone).collect()));
         } else if self.round.tightenings > 0 && self.is_inside(&held, desk) {
             return Some(Ok(self.plan(held, is_present, desk)));
+        } else if let Some((waiter, _)) =
+            self.waiters.front().filter(|_| !self.round.restless && self.is_inside(&held, desk))
+        {
+            return Some(Ok(self.plan(held, |host| host == waiter, desk)));
         }
 
         let core = self.core(|host| !is_present(host));
@@ -182,7 +189,10 @@ impl Region {
             return Some(Err(match self.silent.first().filter(|_| self.is_inside(&self.core(|_| false), desk)) {
                 Some(absent) => format!("{absent} holds the room that it needs, and does not answer"),
                 None => {
-                    "no box that holds both its values and the present ones is known to keep the constraints".to_owned()
+                    format!(
+                        "{} would break a constraint, or so might a value on the way there",
+                        Need::Room(self.waiters.front().map(|waiter| waiter.1.clone()).unwrap_or_default())
+                    )
                 }
             }));
         }
@@ -285,8 +295,10 @@ impl Keeper for Region {
             variable.squares.catch_up(desk.now);
         }
         let is_back = heard.iter().filter(|host| self.silent.remove(*host)).count() > 0;
-        self.round.restless |=
-            desk.config.policy == Policy::Proactive && !heard.is_empty() && (is_back || self.has_strayed());
+        self.round.restless |= desk.config.policy == Policy::Proactive
+            && !heard.is_empty()
+            && self.calm_until <= desk.now
+            && (is_back || self.has_strayed());
 
         while self.round.restless || !self.waiters.is_empty() {
             let is_awaited = |(host, member): &(&String, &Member)| {
@@ -297,6 +309,7 @@ impl Keeper for Region {
                 return Some(self.round.until);
             }
             self.silent.extend(awaited);
+            self.calm_until = desk.now + desk.config.retry * (self.members.len() as u32).saturating_sub(2);
             let Some(outcome) = self.step(desk) else { continue };
             let values: Vec<_> = self.each().map(|pair| self.pace(pair).value).collect();
             let waiter = self.waiters.pop_front().map(|(host, _)| host);

@@ -28,6 +28,11 @@ pub(in crate::kinds) struct Purse {
     terms: Terms,
     #[serde(skip)]
     draft: Option<Number>,
+    /// The most that a waiting transaction would take, and whether it is to keep that.
+    #[serde(skip)]
+    claimed: Number,
+    #[serde(skip)]
+    pinned: bool,
     /// What the application hoards.
     #[serde(skip)]
     hoard: Number,
@@ -46,6 +51,10 @@ impl Purse {
         self.units.iter().chain(&self.draft).sum()
     }
 
+    fn spare(&self) -> Number {
+        if self.pinned { self.units() - &self.claimed } else { self.units() }
+    }
+
     fn add(&mut self, units: &Number) {
         *self.units.get_or_insert_default() += units;
     }
@@ -55,7 +64,7 @@ impl Purse {
     }
 
     fn give(&mut self, to: &str, most: Number, context: &mut Context<'_>) {
-        let units = most.min(self.units()).max(Number::ZERO);
+        let units = most.min(self.spare()).max(Number::ZERO);
         self.units.iter_mut().for_each(|had| *had -= &units);
         let total = self.gave.entry(to.to_owned()).or_default();
         *total += &units;
@@ -90,7 +99,7 @@ impl Purse {
         for (peer, want) in seen.wants.iter().filter(|(peer, _)| is_peer(peer) && lacks.is_none()) {
             let others = seen.transfers_to(peer).filter(|(from, _)| *from != host).map(|(_, total)| total);
             let short = &want.total - others.chain(self.gave.get(peer)).sum::<Number>();
-            if short.is_positive() && self.units().is_positive() && (short.is_whole() || self.terms.rule.is_some()) {
+            if short.is_positive() && self.spare().is_positive() && (short.is_whole() || self.terms.rule.is_some()) {
                 self.give(peer, self.terms.relief(&short, &self.units()), context);
             }
         }
@@ -167,7 +176,7 @@ impl Compact for Purse {
     }
 
     fn abort(&mut self) {
-        self.draft = None;
+        self.claimed = (-self.draft.take().unwrap_or_default()).max(std::mem::take(&mut self.claimed));
     }
 
     fn notify(&mut self, news: News<'_>, context: &mut Context<'_>) {
@@ -187,8 +196,12 @@ impl Compact for Purse {
                     self.add(&if confirmed { units } else { -units }.max(Number::ZERO));
                 }
             }
-            News::Review { hoard, used, .. } => {
-                self.review(used, hoard.map(|need| self.wanted(need.as_ref())), context)
+            News::Review { hoard, used, pinned } => {
+                self.pinned = pinned;
+                if !used {
+                    self.claimed = Number::ZERO;
+                }
+                self.review(used, hoard.map(|need| self.wanted(need.as_ref())), context);
             }
             News::Return => {
                 self.give(server, self.units(), context);

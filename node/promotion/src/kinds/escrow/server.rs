@@ -31,11 +31,9 @@ pub(in crate::kinds) struct Stock {
     waiters: VecDeque<(String, Number)>,
     #[serde(skip)]
     terms: Terms,
-    /// For the first waiter: who has been asked, and how long the latest of them get to answer.
+    /// Who has been asked for the first waiter.
     #[serde(skip)]
     asked: BTreeSet<String>,
-    #[serde(skip)]
-    patient_until: Duration,
     /// The hosts that have just been heard from, and so are likely to be in reach.
     #[serde(skip)]
     heard: BTreeSet<String>,
@@ -53,7 +51,7 @@ struct Account {
     returned: bool,
     spending: Rate,
     #[serde(skip)]
-    calm_until: Duration,
+    asked_at: Option<Duration>,
 }
 
 impl Stock {
@@ -110,7 +108,7 @@ impl Stock {
 
     fn shrink(&mut self, host: &str, units: Number, polite: bool, desk: &mut Desk<'_>) {
         let account = self.account(host);
-        (account.shrinking, account.calm_until) = (true, desk.now + desk.config.retry * CALM);
+        (account.shrinking, account.asked_at) = (true, Some(desk.now));
         if desk.config.flaw == Some(Flaw::FreeOnSend) {
             let freed = units.clone().min(account.share.clone());
             account.share -= &freed;
@@ -179,9 +177,17 @@ impl Stock {
             (host.clone(), self.terms.relief(&(short + reserve), &account.share))
         };
         let chosen: Vec<_> = holders.into_iter().take(ASKED_AT_ONCE).map(relief).collect();
-        self.patient_until = desk.now + desk.config.retry;
         self.asked.extend(chosen.iter().map(|(host, _)| host.clone()));
         chosen.into_iter().map(|(host, units)| self.shrink(&host, units, false, desk)).count() > 0
+    }
+
+    /// Until when any of these hosts may yet answer a request to give units back.
+    fn awaited<'a>(&self, hosts: impl Iterator<Item = &'a String>, desk: &Desk<'_>) -> Option<Duration> {
+        let asked_at = hosts
+            .map(|host| &self.accounts[host])
+            .filter(|account| account.shrinking)
+            .filter_map(|account| account.asked_at);
+        asked_at.max().map(|at| at + desk.config.retry).filter(|&until| desk.now < until)
     }
 
     fn serve_waiters(&mut self, desk: &mut Desk<'_>) -> Option<Duration> {
@@ -189,10 +195,12 @@ impl Stock {
             let short = &need - &self.pool;
             if self.has(&need) {
                 self.grant(&host, need, self.terms.share.clone(), true, desk);
-            } else if desk.now < self.patient_until && self.asked.iter().any(|host| self.accounts[host].shrinking) {
-                return Some(self.patient_until);
+            } else if let Some(until) = self.awaited(self.asked.iter(), desk) {
+                return Some(until);
             } else if self.ask_holders(&host, &short, desk) {
                 continue;
+            } else if let Some(until) = self.awaited(self.accounts.keys(), desk) {
+                return Some(until);
             } else {
                 let elsewhere = &self.value - &self.pool - &self.accounts[&host].share;
                 let held = if elsewhere.is_positive() {
@@ -223,10 +231,11 @@ impl Stock {
 
     /// Brings the shares of the hosts in reach towards the fair ones, and turns to the others if the pool runs dry.
     fn rebalance(&mut self, heard: &BTreeSet<String>, desk: &mut Desk<'_>) {
-        let (fair, now) = (self.fair_shares(), desk.now);
+        let (fair, now, calm) = (self.fair_shares(), desk.now, desk.config.retry * CALM);
         let surplus = |account: &Account| {
             let (share, fair) = (account.share.to_f64(), fair(account));
-            (share > fair * TOLERANCE && !account.shrinking && account.calm_until <= now).then_some(share - fair)
+            (share > fair * TOLERANCE && !account.shrinking && account.asked_at.is_none_or(|at| at + calm <= now))
+                .then_some(share - fair)
         };
         let mut givers: Vec<_> =
             heard.iter().filter_map(|host| Some((surplus(&self.accounts[host])?, host.clone()))).collect();
