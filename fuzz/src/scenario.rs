@@ -12,6 +12,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let file = tempfile::NamedTempFile::new().expect("a temporary file");
     std::fs::write(&file, bytes).expect("room for it");
     if let Ok(Ok(timeline)) = Scenario::load(file.path(), &[]).as_ref().map(Timeline::of) {
-        assert!(timeline.entries.is_sorted_by_key(|entry| entry.at));
+        assert!(timeline.entries().is_sorted_by_key(|entry| entry.at));
     }
 });

@@ -38,9 +38,7 @@ pub enum Error {
 impl Hosts {
     /// A name becomes a folder's name, so it is held to what is harmless there.
     pub fn add(&mut self, name: &str) -> Result<HostId, Error> {
-        let is_accent = |c| ('\u{300}'..='\u{36f}').contains(&c);
-        let harmless = name.chars().all(|c| c.is_alphanumeric() || is_accent(c) || " _-.:".contains(c));
-        if !harmless || !name.starts_with(char::is_alphanumeric) || name.ends_with(' ') || name.len() > 100 {
+        if !is_harmless(name) {
             return Err(Error::Name(name.to_owned()));
         } else if self.names.len() == MOST_HOSTS {
             return Err(Error::TooMany);
@@ -79,6 +77,22 @@ impl Hosts {
             Error::Unknown { name: name.to_owned(), suggestion, known: text::list(&self.names) }
         })
     }
+}
+
+fn is_allowed(c: char) -> bool {
+    let is_accent = ('\u{300}'..='\u{36f}').contains(&c);
+    c.is_alphanumeric() || is_accent || " _-.:".contains(c)
+}
+
+pub(crate) fn is_harmless(name: &str) -> bool {
+    name.chars().all(is_allowed) && name.starts_with(char::is_alphanumeric) && !name.ends_with(' ') && name.len() <= 100
+}
+
+/// With room for a number at its end.
+pub(crate) fn made_harmless(name: &str) -> String {
+    let start = if name.starts_with(char::is_alphanumeric) { "" } else { "h" };
+    let plain = start.to_owned() + &name.replace(|c| !is_allowed(c), "_");
+    plain[..plain.floor_char_boundary(90)].trim_end().to_owned()
 }
 
 /// Host i has 10.77.0.0 + i + 1.

@@ -13,6 +13,7 @@ pub(crate) enum Use {
     Simulation = 3,
     Workload = 4,
     Clocks = 5,
+    Leaders = 6,
 }
 
 /// A named generator, since `StdRng` may change between releases and what a seed means must not.

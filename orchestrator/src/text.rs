@@ -1,17 +1,18 @@
 //! Reading users' text files, and choosing the word that they probably meant.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
-use std::path::Path;
+use std::io::{BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-/// Opens a file as UTF-8, or as whatever its byte-order mark says. Bytes that are neither become U+FFFD.
-pub(crate) fn open(path: &Path) -> io::Result<impl BufRead + use<>> {
+/// Reads bytes as UTF-8, or as whatever its byte-order mark says. Bytes that are neither become U+FFFD.
+pub(crate) fn decoded<R: Read>(bytes: R) -> impl BufRead + use<R> {
     let mut decoding = DecodeReaderBytesBuilder::new();
-    Ok(BufReader::new(
-        decoding.encoding(Some(encoding_rs::UTF_8)).bom_override(true).strip_bom(true).build(File::open(path)?),
-    ))
+    BufReader::new(decoding.encoding(Some(encoding_rs::UTF_8)).bom_override(true).strip_bom(true).build(bytes))
+}
+
+/// The start of a user's text, fit for a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    console::truncate_str(&text.chars().take(99).collect::<String>().escape_debug().to_string(), 40, "…").into_owned()
 }
 
 /// "; did you mean `x`?", with the candidate that takes the fewest edits to reach, unless they replace most of it.

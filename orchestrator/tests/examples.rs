@@ -10,8 +10,10 @@ use serde_json::Value;
 /// The names of the examples with compacts, or of the others.
 fn examples(with_compacts: bool) -> Vec<String> {
     let files = fs::read_dir(in_repository("topologies")).expect("topologies/").flatten();
-    let chosen = files
-        .filter(|file| fs::read_to_string(file.path()).is_ok_and(|text| text.contains("\ncompacts:") == with_compacts));
+    let chosen = files.filter(|file| {
+        file.path().extension() == Some("yaml".as_ref())
+            && fs::read_to_string(file.path()).is_ok_and(|text| text.contains("\ncompacts:") == with_compacts)
+    });
     let names: Vec<_> = chosen.map(|file| file.file_name().display().to_string()).collect();
     assert!(!names.is_empty());
     names

@@ -2,7 +2,8 @@
 
 use caravan_core::HostId;
 use caravan_testbed::link::Pair;
-use caravan_testbed::mobility::{Point, RandomWaypoint, Track, contacts, ns2};
+use caravan_testbed::mobility::trace::{self, Error, Format, Settings, Trace};
+use caravan_testbed::mobility::{Point, Track, contacts};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -12,8 +13,12 @@ fn at(x: f64, y: f64) -> Point {
     Point([x, y, 0.0])
 }
 
+fn read(bytes: &[u8], start: Option<Point>) -> Result<Trace, Error> {
+    trace::read(Format::Ns2, || Ok(bytes), None, &Settings { start, ..Settings::default() })
+}
+
 fn positions<const N: usize>(lines: &str, times: [f64; N]) -> [Point; N] {
-    let trace = ns2::read(format!("{START}{lines}").as_bytes(), None).expect("a valid trace");
+    let trace = read(format!("{START}{lines}").as_bytes(), None).expect("a valid trace");
     times.map(|time| trace.tracks[0].1.position(time))
 }
 
@@ -43,7 +48,7 @@ fn comments_and_god_are_skipped_however_lines_end() {
 fn what_cannot_be_read_is_refused_by_line() {
     for (line, cause) in [
         ("$ns_ at 1 \"$node_(4) setdest 1 2 3 4\"", "four numbers"),
-        ("$ns_ at 1 \"$node_(4) setdest 1,5 2 3\"", "`1,5` is not a coordinate"),
+        ("$ns_ at 1 \"$node_(4) setdest 1,5 2.5 3\"", "both points and commas"),
         ("$ns_ at 1 \"$node_(4) setdest 1 2 -3\"", "`-3` is not a speed"),
         ("$ns_ at nan \"$node_(4) setdest 1 2 3\"", "`nan` is not a time"),
         ("$node_($i) set X_ 5", "`$node_($i)` is not a node"),
@@ -51,17 +56,17 @@ fn what_cannot_be_read_is_refused_by_line() {
         ("$ns_ at 1 \"$node_(4) setdest 1 2\"", "expected `$node_(N)"),
         ("$ns_ at 1", "expected `$node_(N)"),
     ] {
-        let error = ns2::read(format!("{START}{line}").as_bytes(), None).unwrap_err();
-        assert!(matches!(error, ns2::Error::Line { line: 3, .. }) && error.to_string().contains(cause), "{error}");
+        let error = read(format!("{START}{line}").as_bytes(), None).unwrap_err();
+        assert!(error.line == Some(3) && error.to_string().contains(cause), "{error}");
     }
 }
 
 #[test]
 fn nodes_without_a_start_are_named_unless_one_is_given() {
     let text = format!("{START}$ns_ at 1 \"$node_(7) setdest 1 2 3\"");
-    assert!(ns2::read(text.as_bytes(), None).unwrap_err().to_string().contains("for nodes 7;"));
-    let trace = ns2::read(text.as_bytes(), Some(at(5.0, 6.0))).unwrap();
-    assert_eq!((trace.tracks[1].0, trace.tracks[1].1.position(0.0), trace.length), (7, at(5.0, 6.0), 1.0));
+    assert!(read(text.as_bytes(), None).unwrap_err().to_string().contains("for nodes 7;"));
+    let trace = read(text.as_bytes(), Some(at(5.0, 6.0))).unwrap();
+    assert_eq!((&*trace.names[1], trace.tracks[1].1.position(0.0), trace.length), ("7", at(5.0, 6.0), Some(1.0)));
 }
 
 #[test]
@@ -80,29 +85,29 @@ fn hosts_that_keep_exactly_the_range_apart_stay_linked() {
 fn track() -> impl Strategy<Value = Track> {
     let point = || (0.0..600.0, 0.0..600.0).prop_map(|(x, y)| at(x, y));
     // A leg may be cut short by the next, and one that takes no time is a jump.
-    let leg = (0.0..20.0, point(), prop_oneof![1 => Just(0.0), 5 => 0.1..30.0]);
+    let leg = (0.0..20.0, point(), prop_oneof![1 => Just(0.0), 5 => 0.1..30.0], 0..8);
     (point(), prop::collection::vec(leg, 0..8)).prop_map(|(start, legs)| {
         let (mut track, mut time) = (Track::resting_at(start), 0.0);
-        for (wait, target, takes) in legs {
+        for (wait, target, takes, vanishes) in legs {
             time += wait;
-            track.travel(time, target, time + takes);
+            if vanishes == 0 { track.vanish(time) } else { track.travel(time, target, time + takes) }
         }
         track
     })
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 120, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn contacts_agree_with_sampling(tracks in prop::collection::vec(track(), 2..7), range in 20.0..300.0) {
+    fn contacts_agree_with_sampling(tracks in prop::collection::vec(track(), 2..14), range in 5.0..300.0) {
         let tracks: Vec<_> = HostId::all(tracks.len()).zip(tracks).collect();
         let found = contacts(&tracks, range, 100.0).unwrap();
         for (index, (a, first)) in tracks.iter().enumerate() {
             for (b, second) in &tracks[..index] {
                 let own: Vec<_> = found.iter().filter(|contact| contact.pair == Pair::new(*a, *b)).collect();
                 for time in (0..1000).map(|step| step as f64 * 0.1 + 0.01) {
-                    let in_range = (first.position(time) - second.position(time)).length() <= range;
+                    let in_range = (first.position(time) - second.position(time)).length() <= range && first.is_there(time) && second.is_there(time);
                     prop_assert_eq!(own.iter().filter(|contact| contact.during.contains(&time)).count(), usize::from(in_range));
                 }
             }
@@ -117,7 +122,7 @@ proptest! {
             1..6,
         ),
     ) {
-        if let Ok(trace) = ns2::read(lines.join("\n").as_bytes(), Some(at(0.0, 0.0))) {
+        if let Ok(trace) = read(lines.join("\n").as_bytes(), Some(at(0.0, 0.0))) {
             let tracks: Vec<_> = HostId::all(2).zip(trace.tracks.into_iter().map(|(_, track)| track)).collect();
             for (_, track) in &tracks {
                 prop_assert!([0.0, 0.5, 1.0, 2e9].iter().all(|&time| track.position(time).length().is_finite()));
@@ -130,23 +135,9 @@ proptest! {
     fn damaged_traces_are_read_or_refused(damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4)) {
         let mut bytes = format!("{START}$ns_ at 1.5 \"$node_(4) setdest 10 20 3\"\n").into_bytes();
         damage.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
-        match ns2::read(&bytes[..], None) {
+        match read(&bytes[..], None) {
             Ok(trace) => prop_assert!(!trace.tracks.is_empty()),
             Err(error) => prop_assert!(!error.to_string().is_empty()),
         }
-    }
-}
-
-#[test]
-fn random_waypoint_keeps_its_area_and_speeds_and_starts_in_its_steady_state() {
-    let model = RandomWaypoint { area: [600.0, 300.0], speed: 1.0..=9.0, pause: 0.0 };
-    let tracks = model.tracks(4000, 900.0, 5).unwrap();
-    for time in [0.0, 800.0] {
-        let speed = |track: &Track| (track.position(time + 1e-3) - track.position(time)).length() * 1e3;
-        assert!(tracks.iter().all(|(_, track)| speed(track) < 9.001));
-        assert!(tracks.iter().map(|(_, track)| track.position(time).0).all(|[x, y, _]| x <= 600.0 && y <= 300.0));
-        // Slow legs last longer, so the mean over hosts is the harmonic one, 8 / ln 9, and not 5.
-        let mean = tracks.iter().map(|(_, track)| speed(track)).sum::<f64>() / 4000.0;
-        assert!((mean - 8.0 / 9_f64.ln()).abs() < 0.12, "{mean} at {time}");
     }
 }

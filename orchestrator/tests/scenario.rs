@@ -75,7 +75,7 @@ fn wrong_scenarios_are_refused_with_line_and_cause() {
         assert!(!case.path("out").exists(), "{rest}");
     }
     for (scenario, message) in [
-        ("", "s.yaml:1: missing key `hosts`"),
+        ("", "s.yaml: missing key `hosts`"),
         ("hosts: 2", "s.yaml:1: missing key `duration`"),
         ("just words", "s.yaml:1: found string \"just words\", expected a scenario"),
         ("duration: 1s\nhosts: 99999999999", "s.yaml:2: hosts: there may be at most 10000 hosts"),
@@ -191,7 +191,7 @@ node: { beacon: 50ms, ack: 20ms }";
         match Scenario::load(&case.path("s.yaml"), &[]) {
             Err(error) => prop_assert!(error.line.is_some(), "{error}"),
             Ok(scenario) => {
-                case.write("saved.yaml", scenario.to_yaml(""));
+                case.write("saved.yaml", scenario.to_yaml([""; 2]));
                 let saved = Scenario::load(&case.path("saved.yaml"), &[]).unwrap();
                 let timeline = caravan_testbed::timeline::Timeline::of;
                 prop_assert_eq!(timeline(&saved).unwrap(), timeline(&scenario).unwrap());

@@ -7,6 +7,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
+use caravan_testbed::mobility::Point;
+use caravan_testbed::mobility::trace::{self, Format, Settings};
 use common::{Case, number};
 use serde_json::Value;
 
@@ -16,9 +18,29 @@ fn traces() -> PathBuf {
     std::env::var_os("CARAVAN_TRACES").expect("CARAVAN_TRACES is set").into()
 }
 
+fn format_of(file: &str) -> &'static str {
+    let formats = [
+        ("ns2", "ns2"),
+        ("bonn", "bonnmotion"),
+        ("sumo", "sumo-fcd"),
+        ("one_m", "one"),
+        ("one_c", "one-conn"),
+        ("con", "sociopatterns"),
+        ("csv", "csv"),
+    ];
+    formats.into_iter().find(|(folder, _)| file.starts_with(folder)).map_or("netjson", |(_, format)| format)
+}
+
 fn case(file: &str, range: f64, end: f64) -> Case {
-    let trace = format!("{{ file: {:?}, format: ns2, start: {{ x: 0, y: 0 }} }}", traces().join(file));
+    let (format, start) = (format_of(file), if file.starts_with("ns2") { "start: { x: 0, y: 0 }" } else { "" });
+    let trace = format!("{{ file: {:?}, format: {format}, {start} }}", traces().join(file));
     Case::new(&format!("duration: {end}s\nradio: {{ range: {range} }}\nmobility: {{ trace: {trace} }}\n"))
+}
+
+fn expected() -> serde_json::Map<String, Value> {
+    let all: Value =
+        serde_json::from_slice(&fs::read(traces().join("expected.json")).expect("expected.json")).expect("JSON");
+    all["files"].as_object().cloned().expect("a map")
 }
 
 fn planned(case: &Case) -> Vec<Change> {
@@ -54,21 +76,80 @@ fn god(file: &str) -> Vec<Change> {
 
 #[test]
 #[ignore = "needs CARAVAN_TRACES"]
-fn every_ns2_file_gives_its_expected_counts() {
-    let expected: Value = serde_json::from_slice(&fs::read(traces().join("expected.json")).unwrap()).unwrap();
-    let files: Vec<_> =
-        expected["files"].as_object().unwrap().iter().filter(|(file, _)| file.starts_with("ns2/")).collect();
-    assert_eq!(files.len(), 9);
-    for (file, answers) in files {
-        for links in answers["links"].as_array().unwrap() {
-            let changes = planned(&case(file, number(&links["range_m"]), number(&links["end_s"])));
+fn every_file_gives_its_expected_links() {
+    assert_eq!(expected().len(), 22);
+    for (file, answers) in expected() {
+        for links in answers["links"].as_array().into_iter().flatten() {
+            let changes = planned(&case(&file, links["range_m"].as_f64().unwrap_or(1.0), number(&links["end_s"])));
             assert_eq!(
                 counts(&changes),
                 ["links_at_0", "ups", "downs"].map(|key| number(&links[key]) as usize),
                 "{file}"
             );
+            for first in links["first_events"].as_array().into_iter().flatten() {
+                let is_it = |change: &Change| {
+                    (change.0 - number(&first[0])).abs() < 1e-6 && first[1] == change.1 && first[2] == change.2
+                };
+                assert!(
+                    changes.iter().any(|change| is_it(change) && change.3 == (first[3] == "up")),
+                    "{file}: {first}"
+                );
+            }
         }
     }
+}
+
+#[test]
+#[ignore = "needs CARAVAN_TRACES"]
+fn every_file_gives_its_expected_hosts_rows_and_times() {
+    for (file, answers) in expected() {
+        let (format, path): (Format, _) =
+            (serde_json::from_value(format_of(&file).into()).unwrap(), traces().join(&file));
+        let settings = Settings { start: Some(Point::default()), ..Settings::default() };
+        let trace = trace::read(format, || trace::open(&path), None, &settings).unwrap();
+        let (end, tracks) = (trace.length.unwrap_or(0.0), || trace.tracks.iter().map(|(_, track)| track));
+        let ids = || trace.names.iter().filter_map(|name| name.parse::<u64>().ok());
+        let comings = |track: &&caravan_testbed::mobility::Track| {
+            let there = (0..end as u32).map(|second| track.is_there(f64::from(second) + 0.5));
+            there.collect::<Vec<_>>().chunk_by(bool::eq).filter(|run| run[0]).count()
+        };
+        let figures = [
+            ("hosts", trace.names.len()),
+            ("rows", trace.rows),
+            ("samples", trace.rows),
+            ("link_entries", trace.rows),
+            ("undirected_links", trace.contacts.len()),
+            ("still_up_at_end", trace.contacts.iter().filter(|contact| contact.1.end.is_infinite()).count()),
+            ("hosts_at_0", tracks().filter(|track| track.is_there(0.0)).count()),
+            ("hosts_leaving_early", tracks().filter(|track| !track.is_there(end)).count()),
+            ("hosts_with_gaps", tracks().filter(|track| comings(track) > 1).count()),
+        ];
+        figures.iter().for_each(|&(key, figure)| {
+            assert!(answers.get(key).is_none_or(|answer| answer == figure), "{file}: {key} {figure}")
+        });
+        assert!(
+            answers.get("id_range").is_none_or(|range| *range == serde_json::json!([ids().min(), ids().max()])),
+            "{file}"
+        );
+        assert!((answers["duration_s"].as_f64().unwrap_or(0.0) - end).abs() < 1e-9, "{file}: {end}");
+        if let Some(arrival) = answers["last_arrival_s"].as_f64() {
+            let moves = |time| tracks().any(|track| track.position(time) != track.position(1e9));
+            assert!(moves(arrival - 1e-3) && !moves(arrival + 1e-3), "{file}");
+        }
+        if let Some(components) = answers["components"].as_u64() {
+            let sets = trace.contacts.iter().map(|contact| contact.0);
+            assert_eq!(caravan_localization::connected(sets).len() as u64, components, "{file}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs CARAVAN_TRACES"]
+fn a_bonnmotion_file_and_its_ns2_export_give_the_same_events() {
+    let [own, export] = ["bonnmotion/rwp_10.movements.gz", "ns2/bonnmotion_rwp_10.ns_movements"]
+        .map(|file| planned(&case(file, 250.0, 600.0)));
+    let is_same = |(a, b): (&Change, &Change)| (a.0 - b.0).abs() < 1e-6 && (a.1, a.2, a.3) == (b.1, b.2, b.3);
+    assert!(own.len() == 92 && export.len() == 92 && own.iter().zip(&export).all(is_same));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The `caravan` command.
 
 mod doctor;
+mod input;
 mod localize;
 mod plan;
 mod run;
@@ -15,12 +16,12 @@ use anyhow::{Context, Result};
 use caravan_node::cli::Logging;
 use clap::{Args, Parser, Subcommand};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use input::Input;
 
 use crate::check::{self, Summary, Verdict};
 use crate::folder::Folder;
 use crate::report::Report;
 use crate::scenario::Scenario;
-use crate::timeline::Timeline;
 
 /// Bad input, or this machine cannot run it.
 const REFUSED: u8 = 2;
@@ -53,34 +54,6 @@ enum Command {
     Localize(localize::Localize),
     /// Say what this machine can run, and how to get the rest
     Doctor,
-}
-
-/// A scenario, as the command line amends it.
-#[derive(Args)]
-struct Input {
-    /// The scenario, in YAML
-    file: PathBuf,
-    /// Use this seed for random mobility, storms and the simulator, instead of the scenario's
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// Change one value of the scenario, such as radio.delay=5ms or links.0.loss=1%; may be repeated
-    #[arg(long, value_name = "KEY.PATH=VALUE")]
-    set: Vec<String>,
-}
-
-impl Input {
-    fn load(&self) -> Result<(Scenario, Timeline)> {
-        let settings: Vec<_> = self.set.iter().cloned().chain(self.seed.map(|seed| format!("seed={seed}"))).collect();
-        let scenario = Scenario::load(&self.file, &settings)?;
-        let timeline = Timeline::of(&scenario).with_context(|| self.file.display().to_string())?;
-        match scenario.events.iter().filter(|(at, ..)| *at > scenario.duration).count()
-            + scenario.tiers().map_or(0, |tiers| tiers.too_late)
-        {
-            0 => {}
-            late => eprintln!("note: the run ends before {}", crate::text::count(late, "event")),
-        }
-        Ok((scenario, timeline))
-    }
 }
 
 #[derive(Args)]

@@ -11,9 +11,9 @@ use clap::Args;
 use super::Input;
 use crate::link::Change;
 use crate::report::{row, strategy};
-use crate::scenario::{Scenario, Tiers, Time};
+use crate::scenario::{Metres, Scenario, Tiers, Time};
 use crate::text::{self, count};
-use crate::timeline::{Survey, Timeline};
+use crate::timeline::{Lengths, Survey, Timeline};
 
 #[derive(Args)]
 pub(super) struct Plan {
@@ -27,7 +27,11 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn execute(self) -> Result<ExitCode> {
         let (scenario, timeline) = self.input.load()?;
-        super::print(|out| if self.events { events } else { describe }(out, &scenario, &timeline))?;
+        let survey = (!self.events).then(|| self.input.survey(&scenario, &timeline));
+        super::print(|out| match survey {
+            Some(survey) => describe(out, &scenario, &timeline, survey),
+            None => events(out, &scenario, &timeline),
+        })?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -48,27 +52,49 @@ fn events(out: &mut dyn Write, scenario: &Scenario, timeline: &Timeline) -> io::
     Ok(())
 }
 
-fn describe(out: &mut dyn Write, scenario: &Scenario, timeline: &Timeline) -> io::Result<()> {
+fn describe(out: &mut dyn Write, scenario: &Scenario, timeline: &Timeline, survey: Survey) -> io::Result<()> {
     let hosts = &scenario.hosts;
-    let survey = Survey::of(timeline, hosts.count(), scenario.duration);
+    let seconds = scenario.duration.as_secs_f64();
     let mut rows = vec![
         ("duration", Time(scenario.duration).to_string()),
         ("hosts", format!("{}: {}", hosts.count(), text::list(hosts.names()))),
     ];
     if !scenario.tracks.is_empty() {
+        let ranges = || scenario.tracks.iter().map(|(host, _)| scenario.radios.ranges[host.index()]);
+        let [least, most] = [ranges().fold(f64::INFINITY, f64::min), ranges().fold(0.0, f64::max)].map(Metres);
+        let range = if least == most { most.to_string() } else { format!("{least} to {most}") };
+        let passing = scenario.tracks.iter().filter(|(_, track)| track.presence(seconds)[1]).count();
+        let passing = if passing > 0 { format!(", {passing} of which come or go") } else { String::new() };
         rows.push((
             "mobility",
-            format!("{} with positions; range {}", count(scenario.tracks.len(), "host"), scenario.range),
+            format!("{} with positions{passing}; range {range}", count(scenario.tracks.len(), "host")),
         ));
     }
     let Survey { ups, downs, reshapes, .. } = survey;
+    let rate = (ups + downs + reshapes) as f64 / seconds;
     let reshapes = if reshapes > 0 { format!(", {}", count(reshapes, "reshape")) } else { String::new() };
     rows.push((
         "links",
-        format!("{} initial; then {}, {}{reshapes}", timeline.initial.len(), count(ups, "up"), count(downs, "down")),
+        format!(
+            "{} initial; then {}, {}{reshapes}: {rate:.2} changes a second",
+            timeline.initial().len(),
+            count(ups, "up"),
+            count(downs, "down")
+        ),
     ));
     rows.push(("shaping", shaping(timeline)));
     rows.push(("neighbours", format!("{:.1} on average, {} at most", survey.mean_degree, survey.most_neighbours)));
+    for (label, lengths) in [("contacts", survey.contacts), ("gaps", survey.gaps)] {
+        let text = |Lengths { count, mean, median }| {
+            format!("{count} whole, lasting {mean:.2} s on average, {median:.2} s at the median")
+        };
+        rows.extend(lengths.map(|lengths| (label, text(lengths))));
+    }
+    let (share, longest) =
+        (100.0 * survey.connected.div_duration_f64(scenario.duration), survey.longest_partition.as_secs_f64());
+    let who =
+        if scenario.ssme().is_some_and(|ssme| ssme.members.len() < hosts.count()) { "ssME's members, " } else { "" };
+    rows.push(("connected", format!("{who}{share:.1}% of the time; the longest partition is {longest:.2} s")));
     if !survey.isolated.is_empty() {
         rows.push((
             "isolated",

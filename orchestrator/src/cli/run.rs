@@ -9,7 +9,7 @@ use clap::Args;
 
 use super::{Input, Output};
 use crate::testbed::{Options, Sandbox, Testbed, medium};
-use crate::timeline::{Action, Survey};
+use crate::timeline::Action;
 
 #[derive(Args)]
 pub(super) struct Run {
@@ -30,7 +30,7 @@ impl Run {
         self.input.set.extend(self.no_capture.then(|| "capture.record=off".to_owned()));
         let (scenario, timeline) = self.input.load()?;
         let (file, disorder) = (self.input.file.display(), scenario.disorder);
-        let waits = timeline.entries.iter().any(|entry| entry.action == Action::AwaitConvergence);
+        let waits = timeline.other_actions().contains(&Action::AwaitConvergence);
         ensure!(!waits, "{file}: events: only `caravan sim` can `wait`; a real run keeps to its clock");
         ensure!(
             disorder.duplicate + disorder.reorder + disorder.drift == 0.0,
@@ -38,8 +38,8 @@ impl Run {
         );
         self.output.require_vacant()?;
 
-        let survey = Survey::of(&timeline, scenario.hosts.count(), scenario.duration);
-        let changes = timeline.entries.iter().filter(|entry| matches!(entry.action, Action::Link(..)));
+        let survey = self.input.survey(&scenario, &timeline);
+        let changes = timeline.entries().filter(|entry| matches!(entry.action, Action::Link(..)));
         let changes: Vec<Duration> = changes.map(|entry| entry.at).collect();
         let sandbox = Sandbox::enter()?;
         let plan = medium::Plan::choose(&sandbox, self.medium, timeline.is_shaped(), survey.most_neighbours)?;

@@ -29,6 +29,7 @@ impl Sim {
                 self.input.file.display()
             );
         };
+        self.input.survey(&scenario, &timeline);
         if !scenario.commands.is_empty() {
             eprintln!(
                 "note: real programs cannot be simulated, so the verdict leaves out {}",

@@ -75,13 +75,13 @@ impl Folder {
             io::ErrorKind::AlreadyExists => Error::Occupied(self.0.clone()),
             _ => at(&self.0)(error),
         })?;
-        const TRACE: &str = "trace";
-        if let Some(trace) = &scenario.trace {
-            let mut copy = self.create(&self.0.join(TRACE))?;
-            File::open(trace).and_then(|mut trace| io::copy(&mut trace, &mut copy)).map_err(at(trace))?;
+        const COPIES: [&str; 2] = ["trace", "activity"];
+        for (original, name) in scenario.trace.iter().flat_map(|trace| &trace.files).zip(COPIES) {
+            let mut copy = self.create(&self.0.join(name))?;
+            File::open(original).and_then(|mut original| io::copy(&mut original, &mut copy)).map_err(at(original))?;
         }
         let path = self.0.join("scenario.yaml");
-        fs::write(&path, scenario.to_yaml(TRACE)).map_err(at(&path))
+        fs::write(&path, scenario.to_yaml(COPIES)).map_err(at(&path))
     }
 
     pub fn make_host_folders(&self, hosts: &[String]) -> Result<(), Error> {

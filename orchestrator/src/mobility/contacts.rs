@@ -3,11 +3,12 @@
 //! Time is cut into windows, only to find the pairs that come near each other in one. For those, each stretch in which
 //! both move straight gives a quadratic, whose roots do not depend on the windows.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use caravan_core::HostId;
+use rustc_hash::FxHashMap;
 
+use super::nearby::{Rectangle, each_near_pair};
 use super::track::{Leg, Point, Track};
 use crate::link::Pair;
 
@@ -47,43 +48,50 @@ pub fn crossings(contacts: Vec<Contact>) -> Vec<Crossing> {
 #[error("hosts come into range of each other more than {MOST_CONTACTS} times, which is the limit")]
 pub struct TooManyContacts;
 
-/// The box that holds a host throughout a window.
-struct Bounds<'a> {
-    host: HostId,
-    legs: &'a [Leg],
-    low: Point,
-    high: Point,
-}
-
 /// Every contact within `range` metres up to `end` seconds, in no particular order.
 pub fn contacts(tracks: &[(HostId, Track)], range: f64, end: f64) -> Result<Vec<Contact>, TooManyContacts> {
+    contacts_within(tracks, range, |_| Some(range), end)
+}
+
+/// The same for the pairs that have a `range` of their own, which is at most the `longest`.
+pub fn contacts_within(
+    tracks: &[(HostId, Track)],
+    longest: f64,
+    range: impl Fn(Pair) -> Option<f64>,
+    end: f64,
+) -> Result<Vec<Contact>, TooManyContacts> {
     let mut found: Vec<Contact> = Vec::new();
-    let mut latest: HashMap<Pair, usize> = HashMap::new();
-    let windows = window_count(tracks, range, end);
+    // The contacts that have lasted to the end of the window before, and of this one.
+    let (mut lasting, mut still_lasting) = (FxHashMap::<Pair, usize>::default(), FxHashMap::default());
+    let windows = window_count(tracks, longest, end);
     for index in 0..windows {
         let window = end * index as f64 / windows as f64..end * (index + 1) as f64 / windows as f64;
-        let mut boxes: Vec<_> = tracks.iter().map(|(host, track)| Bounds::new(*host, track, &window)).collect();
-        boxes.sort_unstable_by(|a, b| a.low.0[0].total_cmp(&b.low.0[0]));
-        for (at, a) in boxes.iter().enumerate() {
-            let near = |b: &Bounds, axis: usize| {
-                (b.low.0[axis] - a.high.0[axis]).max(a.low.0[axis] - b.high.0[axis]) <= range + NEGLIGIBLE
-            };
-            for b in boxes[at + 1..].iter().take_while(|b| near(b, 0)).filter(|b| near(b, 1)) {
-                let pair = Pair::new(a.host, b.host);
-                solve(a.legs, b.legs, range, &window, |during| match latest.get(&pair) {
-                    Some(&last) if during.start <= found[last].during.end + INSTANT => {
-                        found[last].during.end = during.end
-                    }
-                    _ => {
-                        latest.insert(pair, found.len());
-                        found.push(Contact { pair, during });
-                    }
-                });
-            }
-            if found.len() > MOST_CONTACTS {
-                return Err(TooManyContacts);
-            }
-        }
+        let there = tracks.iter().map(|(host, track)| (*host, track.legs_from(window.start)));
+        let (hosts, rectangles): (Vec<_>, Vec<_>) =
+            there.filter_map(|host| Some((host, covered(host.1, &window)?))).unzip();
+        let searched = each_near_pair(&rectangles, longest + NEGLIGIBLE, |a, b| {
+            let ((a, a_legs), (b, b_legs)) = (hosts[a], hosts[b]);
+            let (pair, mut latest) = (Pair::new(a, b), None);
+            let Some(range) = range(pair) else { return Some(()) };
+            solve(a_legs, b_legs, range, &window, |during| {
+                let earlier =
+                    latest.or_else(|| (during.start <= window.start + INSTANT).then(|| lasting.get(&pair).copied())?);
+                latest = earlier
+                    .filter(|&earlier| during.start <= found[earlier].during.end + INSTANT)
+                    .or(Some(found.len()));
+                match latest.and_then(|latest| found.get_mut(latest)) {
+                    Some(contact) => contact.during.end = during.end,
+                    None => found.push(Contact { pair, during }),
+                }
+            });
+            still_lasting.extend(
+                latest.filter(|&latest| found[latest].during.end + INSTANT >= window.end).map(|latest| (pair, latest)),
+            );
+            (found.len() <= MOST_CONTACTS).then_some(())
+        });
+        searched.ok_or(TooManyContacts)?;
+        std::mem::swap(&mut lasting, &mut still_lasting);
+        still_lasting.clear();
     }
     found.retain(|contact| contact.during.end - contact.during.start > INSTANT);
     Ok(found)
@@ -91,30 +99,29 @@ pub fn contacts(tracks: &[(HostId, Track)], range: f64, end: f64) -> Result<Vec<
 
 /// Enough windows for a typical host to move about one range in each, but not out of proportion to the legs.
 fn window_count(tracks: &[(HostId, Track)], range: f64, end: f64) -> usize {
-    let legs = || tracks.iter().flat_map(|(_, track)| track.legs_from(0.0)).filter(|leg| leg.start < end);
+    let legs =
+        || tracks.iter().flat_map(|(_, track)| track.legs_from(0.0)).filter(|leg| leg.start < end && leg.is_there);
     let distance: f64 = legs().map(|leg| leg.velocity.length() * (leg.end.min(end) - leg.start)).sum();
     ((distance / range) as usize).min(64 * legs().count()) / tracks.len().max(1) + 1
 }
 
-impl<'a> Bounds<'a> {
-    fn new(host: HostId, track: &'a Track, window: &Range<f64>) -> Self {
-        let legs = track.legs_from(window.start);
-        let first = legs[0].position(window.start);
-        let (low, high) = legs
-            .iter()
-            .take_while(|leg| leg.start < window.end)
-            .flat_map(|leg| [leg.position(leg.start.max(window.start)), leg.position(leg.end.min(window.end))])
-            .fold((first, first), |(low, high), point| (low.zip(point, f64::min), high.zip(point, f64::max)));
-        Self { host, legs, low, high }
-    }
+/// What holds a host throughout a window, if it is ever there.
+fn covered(legs: &[Leg], window: &Range<f64>) -> Option<Rectangle> {
+    let legs = legs.iter().take_while(|leg| leg.start < window.end).filter(|leg| leg.is_there);
+    let ends = legs.flat_map(|leg| [leg.position(leg.start.max(window.start)), leg.position(leg.end.min(window.end))]);
+    let corners =
+        ends.map(|end| [end; 2]).reduce(|[low, high], [end, _]| [low.zip(end, f64::min), high.zip(end, f64::max)]);
+    Some(corners?.map(|Point([x, y, _])| [x, y]))
 }
 
 /// Reports, in order, the times within the window at which two hosts are in range.
 fn solve(mut a: &[Leg], mut b: &[Leg], range: f64, window: &Range<f64>, mut report: impl FnMut(Range<f64>)) {
     loop {
         let (start, end) = (a[0].start.max(b[0].start), a[0].end.min(b[0].end));
-        if let Some(within) =
-            in_range(a[0].position(start) - b[0].position(start), a[0].velocity - b[0].velocity, range)
+        if a[0].is_there
+            && b[0].is_there
+            && let Some(within) =
+                in_range(a[0].position(start) - b[0].position(start), a[0].velocity - b[0].velocity, range)
         {
             let from = (start + within.start).max(start).max(window.start);
             let until = (start + within.end).min(end).min(window.end);

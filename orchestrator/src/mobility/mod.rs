@@ -3,10 +3,10 @@
 mod connected;
 mod contacts;
 pub mod models;
-pub mod ns2;
+mod nearby;
+pub mod trace;
 mod track;
 
 pub use connected::keep_connected;
-pub use contacts::{Contact, Crossing, MOST_CONTACTS, TooManyContacts, contacts, crossings};
-pub use models::RandomWaypoint;
+pub use contacts::{Contact, Crossing, MOST_CONTACTS, TooManyContacts, contacts, contacts_within, crossings};
 pub use track::{FARTHEST, Point, Track};

@@ -54,6 +54,8 @@ pub(super) struct Leg {
     pub(super) end: f64,
     from: Point,
     pub(super) velocity: Point,
+    /// A host that is not there has no links.
+    pub(super) is_there: bool,
 }
 
 impl Leg {
@@ -83,11 +85,66 @@ impl Track {
 
     /// Moves the host in a straight line from wherever it is at `time`, to rest at `target` from `arrival` on.
     pub fn travel(&mut self, time: f64, target: Point, arrival: f64) {
-        if arrival > time {
+        // A shorter leg is a jump, since its speed could overflow.
+        if arrival - time > 1e-12 {
             let from = self.position(time);
             self.begin(time, from, (target - from) * (arrival - time).recip());
         }
         self.place(arrival, target);
+    }
+
+    /// Takes the host away, until it is next placed.
+    pub fn vanish(&mut self, time: f64) {
+        self.place(time, self.position(time));
+        self.legs.last_mut().into_iter().for_each(|leg| leg.is_there = false);
+    }
+
+    pub fn is_there(&self, time: f64) -> bool {
+        self.legs_from(time)[0].is_there
+    }
+
+    /// Whether the host is there at some time before `end`, and whether it is away at some.
+    pub fn presence(&self, end: f64) -> [bool; 2] {
+        [true, false].map(|there| self.legs.iter().any(|leg| leg.start < end && leg.is_there == there))
+    }
+
+    /// The same movement, with the host there or not from each of these times on. They are in order, from 0.
+    pub(super) fn switched(&self, switches: impl Iterator<Item = (f64, bool)>) -> Self {
+        let (mut legs, mut switches) = (Vec::new(), switches.peekable());
+        while let Some((start, is_there)) = switches.next() {
+            let end = switches.peek().map_or(f64::INFINITY, |next| next.0);
+            legs.extend(self.between(start, end).map(|leg| Leg { is_there, ..leg }));
+        }
+        Self { legs }
+    }
+
+    /// The part from `start` to `end`, so many times as fast. The host then rests.
+    pub fn excerpt(&self, start: f64, end: f64, speed: f64) -> Self {
+        let time = |time: f64| (time - start) / speed;
+        let rest = end.is_finite().then(|| {
+            let last = self.legs_from(end)[0];
+            Leg { start: end, end: f64::INFINITY, from: last.position(end), velocity: Point::default(), ..last }
+        });
+        let legs = self.between(start, end).chain(rest);
+        Self {
+            legs: legs
+                .map(|leg| Leg { start: time(leg.start), end: time(leg.end), velocity: leg.velocity * speed, ..leg })
+                .collect(),
+        }
+    }
+
+    pub fn shift(&mut self, by: Point) {
+        self.legs.iter_mut().for_each(|leg| leg.from = leg.from + by);
+    }
+
+    fn between(&self, start: f64, end: f64) -> impl Iterator<Item = Leg> {
+        let legs = self.legs_from(start).iter().take_while(move |leg| leg.start.max(start) < end);
+        legs.map(move |leg| Leg {
+            start: leg.start.max(start),
+            end: leg.end.min(end),
+            from: leg.position(leg.start.max(start)),
+            ..*leg
+        })
     }
 
     pub fn position(&self, time: f64) -> Point {
@@ -104,6 +161,6 @@ impl Track {
         if let Some(last) = self.legs.last_mut() {
             last.end = start;
         }
-        self.legs.push(Leg { start, end: f64::INFINITY, from, velocity });
+        self.legs.push(Leg { start, end: f64::INFINITY, from, velocity, is_there: true });
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use caravan_ssme::{Path, Routing, Variant};
-use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
+use console::{Alignment, measure_text_width, pad_str, style};
 
 use crate::check::{CompactsFigures, Recovery, Span, SsmeFigures, Summary, Verdict};
 use crate::folder::{Ending, Exit, Folder};
@@ -152,10 +152,7 @@ fn compacts_figures(figures: &CompactsFigures) -> [(&'static str, String); 4] {
     let CompactsFigures { attempts, commits, local_commits, oracle_commits, refused, redone, pending, .. } = *figures;
     let rest = [(refused, "refused"), (redone, "to be redone"), (pending, "pending"), (figures.unanswered, "cut off")]
         .map(|(number, what)| note(number, what));
-    // Values are users' text, which is not to steer the terminal.
-    let item = |(name, value): (&String, &String)| {
-        format!("{name} = {}", truncate_str(&value.escape_debug().to_string(), 24, "…"))
-    };
+    let item = |(name, value): (&String, &String)| format!("{name} = {}", text::excerpt(value));
     [
         (
             "commits",

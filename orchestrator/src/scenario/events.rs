@@ -104,6 +104,7 @@ impl Resolver<'_> {
     }
 
     fn shape(&mut self, link: &file::Link, place: &Place) -> Result<Event, Problem> {
+        place.require(link.schedule.is_none() && link.during.is_none(), "a schedule belongs in `links`")?;
         let pair = pair(&link.between, self.hosts, place)?;
         let shape = self.shapes.entry(pair).or_insert(self.radio);
         *shape = amended(*shape, link, place)?;

@@ -1,6 +1,5 @@
 //! A scenario as it is written. docs/scenarios.md describes each key.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use caravan_ssme::{Path, Routing, Variant};
@@ -8,7 +7,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::compacts::Compacts;
-use super::units::{Bytes, Metres, Percent, Rate, Speed, Time};
+use super::movement::Mobility;
+use super::radios::Radio;
+use super::units::{Bytes, Percent, Rate, Time};
 use crate::timeline::Blow;
 
 #[skip_serializing_none]
@@ -44,7 +45,7 @@ pub enum Until {
 }
 
 /// A key with nothing after it, such as `ssme:`, asks for the defaults.
-fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+pub(super) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }
 
@@ -72,94 +73,9 @@ pub(super) struct Decimal(pub(super) caravan_localization::Number);
 #[derive(Clone, Debug, Default)]
 pub(super) struct Formulas(pub(super) Vec<(String, String)>);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "keys such as `range` and `delay`")]
-pub(super) struct Radio {
-    pub(super) range: Metres,
-    pub(super) delay: Time,
-    pub(super) jitter: Time,
-    pub(super) loss: Percent,
-    pub(super) rate: Rate,
-}
-
-impl Default for Radio {
-    fn default() -> Self {
-        let zero = Time::default();
-        // The range of ns-2's default radio, which most published traces assume.
-        Self { range: Metres(250.0), delay: zero, jitter: zero, loss: Percent(0.0), rate: Rate(None) }
-    }
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a key such as `paths` or `trace`")]
-pub(super) struct Mobility {
-    pub(super) paths: Option<BTreeMap<Name, Vec<Waypoint>>>,
-    pub(super) trace: Option<Trace>,
-    pub(super) random_waypoint: Option<RandomWaypoint>,
-    pub(super) layout: Option<Layout>,
-    #[serde(default)]
-    pub(super) connected: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "settings such as { area: [600m, 600m], speed: [1, 5], pause: 2s }")]
-pub(super) struct RandomWaypoint {
-    pub(super) area: Vec<Metres>,
-    pub(super) speed: OneOrMore<Speed>,
-    #[serde(default)]
-    pub(super) pause: Time,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "settings such as { kind: random, area: [600m, 600m] }")]
-pub(super) struct Layout {
-    pub(super) kind: LayoutKind,
-    pub(super) area: Vec<Metres>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum LayoutKind {
-    Random,
-}
-
 /// A list, whose brackets may be left out if it has one item.
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct OneOrMore<T>(pub(super) Vec<T>);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a waypoint such as { at: 10s, x: 300, y: 0 }")]
-pub(super) struct Waypoint {
-    #[serde(default)]
-    pub(super) at: Time,
-    pub(super) x: Metres,
-    pub(super) y: Metres,
-    #[serde(default)]
-    pub(super) z: Metres,
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a trace such as { file: city.tcl, format: ns2 }")]
-pub(super) struct Trace {
-    pub(super) file: PathBuf,
-    pub(super) format: TraceFormat,
-    pub(super) start: Option<Position>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum TraceFormat {
-    Ns2,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a position such as { x: 0, y: 0 }")]
-pub(super) struct Position {
-    pub(super) x: Metres,
-    pub(super) y: Metres,
-}
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -170,6 +86,17 @@ pub(super) struct Link {
     pub(super) jitter: Option<Time>,
     pub(super) loss: Option<Percent>,
     pub(super) rate: Option<Rate>,
+    pub(super) schedule: Option<Schedule>,
+    pub(super) during: Option<Vec<Vec<Time>>>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a schedule such as { from: 1s, up: 3s, down: 2s }")]
+pub(super) struct Schedule {
+    #[serde(default)]
+    pub(super) from: Time,
+    pub(super) up: Time,
+    pub(super) down: Time,
 }
 
 /// A link that may be written as just its two ends.

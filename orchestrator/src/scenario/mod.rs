@@ -1,5 +1,6 @@
 //! Scenarios: read, checked, and with every default filled in, before anything starts.
 
+mod aliases;
 mod commands;
 mod compacts;
 mod events;
@@ -8,12 +9,15 @@ mod file;
 mod forms;
 mod links;
 mod locate;
+mod models;
 mod movement;
 mod problem;
 mod question;
+mod radios;
 mod rules;
 mod script;
 mod source;
+mod traces;
 mod tuning;
 mod units;
 mod workload;
@@ -31,13 +35,16 @@ pub use file::{Capture, Record, Until};
 pub use problem::Error;
 use problem::{Place, Problem};
 pub use question::{Question, Subject};
+pub use radios::Radios;
 use source::Source;
+pub use traces::Origin;
 pub use tuning::Protocols;
 pub use units::{Bytes, Metres, Time};
 
 use crate::hosts::Hosts;
 use crate::link::{Pair, Shape};
-use crate::mobility::Track;
+use crate::mobility::trace::Format;
+use crate::mobility::{Contact, Track};
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
@@ -47,17 +54,20 @@ pub struct Scenario {
     pub until: Until,
     pub seed: u64,
     pub hosts: Hosts,
-    pub range: Metres,
-    /// The shape of every link that is not given its own.
-    pub radio: Shape,
+    pub radios: Radios,
     /// The hosts that have a position.
     pub tracks: Vec<(HostId, Track)>,
     /// Whether links are stretched past the range where that keeps those hosts connected.
     pub keep_connected: bool,
-    /// The file that the tracks were read from.
-    pub trace: Option<PathBuf>,
+    /// The links that a trace or a layout gives outright.
+    pub contacts: Vec<Contact>,
+    pub trace: Option<Origin>,
+    /// What a trace's reader has left out or assumed.
+    pub notes: Vec<String>,
     /// The links that are up wherever their hosts are.
     pub links: Vec<(Pair, Shape)>,
+    /// When those that have a schedule come up and go down.
+    pub schedules: Vec<(Duration, Pair, bool)>,
     /// In order of time.
     pub events: Vec<(Duration, Event)>,
     /// What the nodes run. Without it, no node starts.
@@ -87,17 +97,34 @@ pub struct Disorder {
 impl Scenario {
     /// Reads the file, and applies each `key.path=value` in `settings` to it.
     pub fn load(path: &Path, settings: &[String]) -> Result<Self, Error> {
-        let mut source = Source::read(path, false)?;
+        Self::amended(Source::read(path, false)?, path.parent().unwrap_or(Path::new("")), settings)
+    }
+
+    /// ssME on a trace, with no scenario.
+    pub fn of_trace(path: &Path, format: Format, settings: &[String]) -> Result<Self, Error> {
+        let (trace, duration) = (
+            serde_json::json!({ "file": path.to_string_lossy(), "format": format }),
+            (format == Format::Netjson).then_some("20s"),
+        );
+        let scenario =
+            serde_json::json!({ "duration": duration, "mobility": { "trace": trace }, "ssme": { "hold": "5ms" } });
+        Self::amended(
+            Source::made(path, serde_yaml::to_value(scenario).expect("JSON is YAML")),
+            Path::new(""),
+            settings,
+        )
+    }
+
+    fn amended(mut source: Source, folder: &Path, settings: &[String]) -> Result<Self, Error> {
         settings.iter().try_for_each(|setting| source.set(setting))?;
-        let folder = path.parent().unwrap_or(Path::new(""));
         source.parse().and_then(|file| Self::resolve(file, folder)).map_err(|problem| source.explain(problem))
     }
 
-    /// The scenario with every default filled in, for a folder that holds its trace under the name `trace`.
-    pub fn to_yaml(&self, trace: &str) -> String {
+    /// The scenario with every default filled in, for a folder that holds its trace's files under these names.
+    pub fn to_yaml(&self, [trace, activity]: [&str; 2]) -> String {
         let mut file = self.filled.clone();
         if let Some(named) = file.mobility.as_mut().and_then(|mobility| mobility.trace.as_mut()) {
-            named.file = trace.into();
+            (named.file, named.activity) = (trace.into(), named.activity.as_ref().map(|_| activity.into()));
         }
         serde_yaml::to_string(&file).expect("a scenario is made of text, numbers, lists and maps")
     }
@@ -112,14 +139,16 @@ impl Scenario {
 
     fn resolve(mut file: File, folder: &Path) -> Result<Self, Problem> {
         Place::of("radio.range").require(file.radio.range.0 > 0.0, "must be more than 0")?;
-        let movement::Movement { hosts, tracks, trace, duration } = movement::resolve(&file, folder)?;
+        let movement::Movement { hosts, tracks, contacts, trace, duration, notes } =
+            movement::resolve(&mut file, folder)?;
         file.hosts = Some(file::Hosts::Names(hosts.names().iter().cloned().map(file::Name).collect()));
         file.duration = Some(Time(duration));
 
-        let radio = links::radio(&file.radio)?;
-        let mut links = links::listed(&file.links, &hosts, radio)?;
+        let radios = file.radio.resolve(&hosts)?;
+        let mut links = links::listed(&file.links, &hosts, radios.shape)?;
+        let schedules = links::schedules(&file.links, &links, duration)?;
         file.compacts.iter().try_for_each(|compacts| compacts.wire(&hosts, &mut links))?;
-        let events = events::resolve(&file, &hosts, radio, &links)?;
+        let events = events::resolve(&file, &hosts, radios.shape, &links)?;
         let commands = commands::resolve(&file.commands, &hosts, duration)?;
         let ends = file.until == Until::Duration || commands.iter().any(|command| !command.daemon);
         Place::of("until").require(ends, "there is no command that ends")?;
@@ -140,12 +169,14 @@ impl Scenario {
             until: file.until,
             seed: file.seed,
             hosts,
-            range: file.radio.range,
-            radio,
+            radios,
             tracks,
-            keep_connected: file.mobility.as_ref().is_some_and(|mobility| mobility.connected),
+            keep_connected: file.mobility.as_ref().is_some_and(|mobility| mobility.connected == Some(true)),
+            contacts,
             trace,
+            notes,
             links,
+            schedules,
             events,
             protocols: None,
             commands,
@@ -165,29 +196,35 @@ impl Scenario {
         let forced =
             events().filter_map(|event| if let Event::Force(pair, Some(_)) = event { Some(*pair) } else { None });
         let unlisted: HashSet<Pair> = forced.filter(|pair| !listed.contains(pair)).collect();
-        let roaming = self.tracks.len() > 1;
+        let roaming = self.tracks.len() > 1 || !self.contacts.is_empty();
 
         let reshaped = events().filter_map(|event| match event {
             Event::Shape(pair, shape) if roaming || listed.contains(pair) || unlisted.contains(pair) => Some(*shape),
             _ => None,
         });
-        let radio = (roaming || !unlisted.is_empty()).then_some(self.radio);
+        let radio = self.radios.shapes().filter(|_| roaming || !unlisted.is_empty());
         self.links.iter().map(|&(_, shape)| shape).chain(reshaped).chain(radio).collect()
     }
 }
 
-/// The named hosts, each once. `all` stands for every host, unless one has that name.
+/// The named hosts, each once. `all` stands for every host, and `a..b` for those from a to b, unless one has that name.
 fn some_hosts(hosts: &Hosts, names: &[file::Name], place: &Place) -> Result<Vec<HostId>, Problem> {
     if matches!(names, [only] if only.0 == "all" && hosts.get("all").is_none()) {
         return Ok(hosts.ids().collect());
     }
     place.require(!names.is_empty(), "name at least one host")?;
-    let mut seen = HashSet::new();
-    let once = |name: &file::Name| {
-        place.require(seen.insert(name.0.clone()), format_args!("`{}` is listed twice", name.0))?;
-        host(hosts, name, place)
-    };
-    names.iter().map(once).collect()
+    let (mut chosen, mut seen) = (Vec::new(), HashSet::new());
+    for name in names {
+        let ends = name.0.split_once("..").filter(|_| hosts.get(&name.0).is_none()).unwrap_or((&name.0, &name.0));
+        let [first, last] = [ends.0, ends.1].map(|end| hosts.find(end).map_err(|error| place.problem(error)));
+        let (first, last) = (first?, last?);
+        place.require(first <= last, format_args!("`{}` comes after `{}` in `hosts`", ends.0, ends.1))?;
+        for host in (first.0..=last.0).map(HostId) {
+            place.require(seen.insert(host), format_args!("`{}` is listed twice", hosts.name(host)))?;
+            chosen.push(host);
+        }
+    }
+    Ok(chosen)
 }
 
 fn host(hosts: &Hosts, name: &file::Name, place: &Place) -> Result<HostId, Problem> {

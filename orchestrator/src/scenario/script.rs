@@ -185,7 +185,7 @@ impl Entry {
     fn hosts(&self, hosts: &Hosts, config: &Config, place: &Place) -> Result<Vec<HostId>, Problem> {
         let mut chosen = super::some_hosts(hosts, &self.host.0, place)?;
         let is_mobile = |host: &HostId| config.mobiles.contains(hosts.name(*host));
-        if chosen.len() > self.host.0.len() {
+        if self.host.0[0].0 == "all" && hosts.get("all").is_none() {
             chosen.retain(is_mobile);
         }
         match chosen.iter().find(|host| !is_mobile(host)) {

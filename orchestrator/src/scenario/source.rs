@@ -30,7 +30,10 @@ impl Source {
         let origin = path.display().to_string();
         let error = |line, cause: String| Error { origin: origin.clone(), line, cause };
         let mut text = String::new();
-        match text::open(path).and_then(|file| file.take(LARGEST + 1).read_to_string(&mut text)) {
+        match std::fs::File::open(path)
+            .map(text::decoded)
+            .and_then(|file| file.take(LARGEST + 1).read_to_string(&mut text))
+        {
             Ok(len) if len as u64 <= LARGEST => {}
             Ok(_) => return Err(error(None, "a scenario may be at most 16 MiB; put long paths in a trace".into())),
             Err(cause) => return Err(error(None, cause.to_string())),
@@ -38,6 +41,7 @@ impl Source {
         if let Some(index) = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
             return Err(error(Some(index + 1), "this line is not UTF-8; save the file in that encoding".into()));
         }
+        super::aliases::require_modest(&text).map_err(|cause| error(None, cause.to_owned()))?;
         // Reading into a `Value` first refuses a key that is given twice.
         let mut value: Value =
             serde_path_to_error::deserialize(serde_yaml::Deserializer::from_str(&text)).map_err(|failure| {
@@ -60,6 +64,11 @@ impl Source {
         }
         value.apply_merge().map_err(|cause| error(None, cause.to_string()))?;
         Ok(Self { origin, text, value, settings: Vec::new() })
+    }
+
+    /// One that has no text, and stands for the file at `path`.
+    pub(super) fn made(path: &Path, value: Value) -> Self {
+        Self { origin: path.display().to_string(), text: String::new(), value, settings: Vec::new() }
     }
 
     /// Applies `key.path=value`.
@@ -90,6 +99,7 @@ impl Source {
                 _ => return Err(error(format!("what comes before `{key}` is a single value, with no keys"))),
             };
         }
+        super::aliases::require_modest(new).map_err(|cause| error(cause.to_owned()))?;
         *value = serde_yaml::from_str(new).map_err(|cause| error(cause.to_string()))?;
         if place.0[0] == EXACT {
             keep_decimals(value, new, None).map_err(|cause| error(cause.to_string()))?;
@@ -116,7 +126,11 @@ impl Source {
         if let Some((setting, _)) = self.settings.iter().rfind(|(_, set)| place.0.starts_with(&set.0)) {
             return Error { origin: format!("--set {setting}"), line: None, cause };
         }
-        Error { origin: self.origin.clone(), line: line_of(&self.text, &place, 0).or(Some(1)), cause }
+        Error {
+            origin: self.origin.clone(),
+            line: line_of(&self.text, &place, 0).or(Some(1)).filter(|_| !self.text.is_empty()),
+            cause,
+        }
     }
 }
 

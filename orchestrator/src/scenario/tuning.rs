@@ -96,8 +96,8 @@ pub(super) fn resolve(
 fn members(ssme: &mut file::Ssme, hosts: &Hosts) -> Result<Vec<HostId>, Problem> {
     let place = Place::of(if ssme.members.is_some() { "ssme.members" } else { "ssme" });
     let names = ssme.members.get_or_insert_with(|| hosts.names().iter().cloned().map(file::Name).collect());
-    place.require(names.len() >= 2, "a token needs at least two hosts")?;
-    super::some_hosts(hosts, names, &place)
+    let members = super::some_hosts(hosts, names, &place)?;
+    place.require(members.len() >= 2, "a token needs at least two hosts").map(|()| members)
 }
 
 fn strategy(ssme: &mut file::Ssme) -> (Routing, Path) {

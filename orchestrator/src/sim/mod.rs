@@ -62,7 +62,7 @@ pub fn run(
     if scenario.tiers().is_some() {
         folder.make_host_folders(scenario.hosts.names())?;
     }
-    let waits = timeline.entries.iter().any(|entry| entry.action == Action::AwaitConvergence);
+    let waits = timeline.other_actions().contains(&Action::AwaitConvergence);
     let mut simulation = Simulation {
         world: World::new(scenario, protocols, folder)?,
         folder,
@@ -74,9 +74,9 @@ pub fn run(
         progress,
     };
 
-    timeline.initial.iter().for_each(|&(pair, change)| simulation.world.apply(Action::Link(pair, change)));
+    timeline.initial().iter().for_each(|&(pair, change)| simulation.world.apply(Action::Link(pair, change)));
     scenario.hosts.ids().for_each(|host| simulation.world.boot(host));
-    for entry in &timeline.entries {
+    for entry in timeline.entries() {
         simulation.run_until(entry.at + simulation.waited)?;
         match entry.action {
             _ if simulation.interrupted => break,

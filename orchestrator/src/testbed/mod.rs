@@ -61,7 +61,7 @@ impl<'a> Testbed<'a> {
     ) -> Result<Self, Error> {
         let whole_frames = !plan.is_transparent() || scenario.capture.record != Record::Off;
         let (namespaces, mut network) = network::build(scenario.hosts.count(), &plan, whole_frames)?;
-        network.apply(&timeline.initial)?;
+        network.apply(&timeline.initial())?;
         Ok(Self { sandbox, scenario, timeline, plan, namespaces, network })
     }
 
@@ -80,7 +80,7 @@ impl<'a> Testbed<'a> {
 
         let (sender, messages) = mpsc::channel();
         supervisor::forward_signals(sandbox.signals, sender.clone())?;
-        let initial = timeline.initial.iter().map(|&(pair, change)| Action::Link(pair, change));
+        let initial = timeline.initial().into_iter().map(|(pair, change)| Action::Link(pair, change));
         let initial = initial.filter_map(|action| NetworkEvent::of(action, &scenario.hosts, Duration::ZERO));
         let history = folder.create(&folder.network_history())?;
         folder.write_manifest(&Manifest::new(scenario, plan.name(), plan.reason(), options.asked.elapsed()))?;
@@ -88,8 +88,7 @@ impl<'a> Testbed<'a> {
         let recorder = Arc::new(Recorder::start(history, initial)?);
 
         let clock = recorder.clock();
-        let replay =
-            Replay { network, entries: timeline.entries, hosts, clock, recorder: recorder.clone(), supervisor: sender };
+        let replay = Replay { network, timeline, hosts, clock, recorder: recorder.clone(), supervisor: sender };
         let replay = Worker::start("replay", |stop| replay.run(stop)).attempt("start the replay")?;
         let nodes = nodes.into_iter().map(|node| node.release(clock));
         let mut supervisor = Supervisor::new(&launcher, &recorder, messages, nodes);

@@ -11,7 +11,7 @@ use super::recorder::Recorder;
 use super::supervisor::Message;
 use crate::folder::NetworkEvent;
 use crate::hosts::Hosts;
-use crate::timeline::Entry;
+use crate::timeline::{Entry, Timeline};
 use crate::worker::Stop;
 
 /// The most changes that go to the medium together. All are recorded when the last is in force.
@@ -19,7 +19,7 @@ const BATCH: usize = 64;
 
 pub(super) struct Replay {
     pub(super) network: Network,
-    pub(super) entries: Vec<Entry>,
+    pub(super) timeline: Timeline,
     pub(super) hosts: Hosts,
     pub(super) clock: Clock,
     pub(super) recorder: Arc<Recorder>,
@@ -29,8 +29,8 @@ pub(super) struct Replay {
 impl Replay {
     /// Runs until it is stopped, which leaves undone only what is not yet due. Hands the network back.
     pub(super) fn run(mut self, stop: &Stop) -> Result<Network, Error> {
-        let mut rest = &self.entries[..];
-        while let Some(next) = rest.first() {
+        let mut rest = self.timeline.entries().peekable();
+        while let Some(&next) = rest.peek() {
             let (stopping, now) = (stop.is_asked(), self.clock.now());
             if now < next.at {
                 if stopping {
@@ -39,16 +39,14 @@ impl Replay {
                 stop.sleep(next.at - now).attempt("wait for the next link change")?;
             } else if next.link().is_none() {
                 // Nobody listens once the run is ending, and then nothing more should start.
-                let _ = self.supervisor.send(Message::Due(*next));
-                rest = &rest[1..];
+                let _ = self.supervisor.send(Message::Due(next));
+                rest.next();
             } else {
-                let due = rest.iter().take(BATCH).take_while(|entry| entry.at <= now);
-                let changes: Vec<_> = due.map_while(Entry::link).collect();
-                self.network.apply(&changes)?;
-                let (applied, later) = rest.split_at(changes.len());
+                let due = std::iter::from_fn(|| rest.next_if(|entry| entry.at <= now && entry.link().is_some()));
+                let due: Vec<_> = due.take(BATCH).collect();
+                self.network.apply(&due.iter().filter_map(Entry::link).collect::<Vec<_>>())?;
                 self.recorder
-                    .record(applied.iter().filter_map(|entry| NetworkEvent::of(entry.action, &self.hosts, entry.at)))?;
-                rest = later;
+                    .record(due.iter().filter_map(|entry| NetworkEvent::of(entry.action, &self.hosts, entry.at)))?;
             }
         }
         while !stop.is_asked() {

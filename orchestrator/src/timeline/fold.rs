@@ -1,19 +1,23 @@
 //! Turns everything that bears on the network, in order of time, into what changes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::time::Duration;
 
 use caravan_core::HostId;
 use rand::Rng;
+use rustc_hash::FxHashMap;
 
-use super::{Action, Entry, Fault, Ways};
-use crate::link::{Change, Pair, Shape};
+use super::log::{Kind, Log, ShapeId};
+use super::reach::{Moment, Ring};
+use super::{Action, Fault, Ways};
+use crate::link::{Pair, Shape};
 use crate::random::{self, Use};
-use crate::scenario::Event;
+use crate::scenario::{Event, Scenario};
 
 pub(super) enum Cause {
     Listed(Pair, Shape),
-    InRange(Pair, bool),
+    Scheduled(Pair, bool),
     Event(Event),
     /// A storm partitions the hosts, by sides that follow from this number.
     Split(u64),
@@ -29,9 +33,10 @@ pub(super) enum Cause {
 }
 
 pub(super) struct Fold {
-    radio: Shape,
-    /// Every link that is up, or that anything but range bears on.
-    links: BTreeMap<Pair, Link>,
+    /// The radio's shapes, the nearest first.
+    steps: Vec<ShapeId>,
+    /// Every link that anything bears on.
+    links: FxHashMap<Pair, Link>,
     /// Each host's side, during a partition.
     sides: Option<Vec<u16>>,
     jams: HashMap<u64, Pair>,
@@ -39,18 +44,24 @@ pub(super) struct Fold {
     /// What this instant's causes have touched, and what they ask for besides link changes.
     touched: Vec<Pair>,
     actions: Vec<Action>,
-    pub(super) entries: Vec<Entry>,
+    pub(super) log: Log,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Link {
-    listed: bool,
+    /// Whether `links` has it up or down just now, if it has it at all.
+    listed: Option<bool>,
+    in_contact: bool,
     in_range: bool,
+    /// The host whose longer range reaches the other.
+    heard: Option<HostId>,
+    /// How many of the radio's steps lie beyond it.
+    steps_beyond: u8,
     forced: Option<Ways>,
     jammed: Option<Ways>,
-    shape: Shape,
-    /// What the timeline last said of it.
-    state: (Ways, Shape),
+    own_shape: Option<ShapeId>,
+    /// What the timeline last said of it, unless that was that it is down.
+    state: Option<(Ways, ShapeId)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,38 +72,61 @@ enum Node {
 }
 
 impl Link {
-    fn unlinked(shape: Shape) -> Self {
-        Self { listed: false, in_range: false, forced: None, jammed: None, shape, state: (Ways::Neither, shape) }
-    }
-
     fn ways(&self) -> Ways {
-        match self.forced.unwrap_or(if self.listed || self.in_range { Ways::Both } else { Ways::Neither }) {
+        let unforced = match self.listed {
+            Some(true) => Ways::Both,
+            Some(false) => Ways::Neither,
+            None if self.in_range || self.in_contact => Ways::Both,
+            None => self.heard.map_or(Ways::Neither, Ways::From),
+        };
+        match self.forced.unwrap_or(unforced) {
             Ways::Both => self.jammed.unwrap_or(Ways::Both),
             fewer => fewer,
         }
     }
+
+    /// A link that has no length, being only listed or forced, has the radio's own shape.
+    fn shape(&self, steps: &[ShapeId]) -> ShapeId {
+        let has_length = self.in_range || self.heard.is_some();
+        self.own_shape.unwrap_or(steps[if has_length { steps.len() - 1 - usize::from(self.steps_beyond) } else { 0 }])
+    }
 }
 
 impl Fold {
-    pub(super) fn new(hosts: usize, radio: Shape) -> Self {
+    pub(super) fn new(scenario: &Scenario) -> Self {
+        let mut log = Log::default();
         Self {
-            radio,
-            links: BTreeMap::new(),
+            steps: scenario.radios.shapes().map(|shape| log.number(shape)).collect(),
+            links: FxHashMap::default(),
             sides: None,
             jams: HashMap::new(),
-            nodes: vec![Node::Running; hosts],
+            nodes: vec![Node::Running; scenario.hosts.count()],
             touched: Vec::new(),
             actions: Vec::new(),
-            entries: Vec::new(),
+            log,
+        }
+    }
+
+    pub(super) fn cross(&mut self, Moment { pair, ring, inside, .. }: Moment) {
+        let (link, [lower, higher]) = (self.link(pair), pair.ends());
+        match ring {
+            Ring::Both => link.in_range = inside,
+            Ring::Lower => link.heard = inside.then_some(lower),
+            Ring::Higher => link.heard = inside.then_some(higher),
+            Ring::Step => link.steps_beyond = if inside { link.steps_beyond + 1 } else { link.steps_beyond - 1 },
+            Ring::Listed => link.in_contact = inside,
         }
     }
 
     pub(super) fn take(&mut self, cause: &Cause) {
         match *cause {
-            Cause::Listed(pair, shape) => *self.link(pair) = Link { listed: true, shape, ..*self.link(pair) },
-            Cause::InRange(pair, in_range) => self.link(pair).in_range = in_range,
+            Cause::Listed(pair, shape) => {
+                let own_shape = Some(self.log.number(shape));
+                *self.link(pair) = Link { listed: Some(true), own_shape, ..*self.link(pair) };
+            }
+            Cause::Scheduled(pair, up) => self.link(pair).listed = Some(up),
             Cause::Event(Event::Force(pair, forced)) => self.link(pair).forced = forced,
-            Cause::Event(Event::Shape(pair, shape)) => self.link(pair).shape = shape,
+            Cause::Event(Event::Shape(pair, shape)) => self.link(pair).own_shape = Some(self.log.number(shape)),
             Cause::Event(Event::Partition(ref sides)) => self.partition(Some(sides.clone())),
             Cause::Event(Event::Heal) => self.partition(None),
             Cause::Event(Event::Fault(fault, ref hosts)) => hosts.iter().for_each(|&host| self.strike(host, fault)),
@@ -113,32 +147,32 @@ impl Fold {
     pub(super) fn commit(&mut self, at: Duration) {
         self.touched.sort_unstable();
         self.touched.dedup();
-        let first = self.entries.len();
+        let mut downs = Vec::new();
         for pair in self.touched.drain(..) {
-            let link = self.links.get_mut(&pair).expect("touched links exist");
-            let [a, b] = pair.ends();
+            let Entry::Occupied(mut entry) = self.links.entry(pair) else { continue };
+            let (link, [a, b]) = (entry.get_mut(), pair.ends());
             let cut = self.sides.as_ref().is_some_and(|sides| sides[a.index()] != sides[b.index()]);
-            let now = (if cut { Ways::Neither } else { link.ways() }, link.shape);
-            let change = match (std::mem::replace(&mut link.state, now), now) {
-                (before, _) if before == now => None,
-                ((Ways::Neither, _), (Ways::Neither, _)) => None,
-                (_, (Ways::Neither, _)) => Some(Change::Down),
-                (_, (Ways::From(from), shape)) => Some(Change::OneWay(from, shape)),
-                ((Ways::Both, _), (Ways::Both, shape)) => Some(Change::Reshape(shape)),
-                (_, (Ways::Both, shape)) => Some(Change::Up(shape)),
-            };
-            self.entries.extend(change.map(|change| Entry { at, action: Action::Link(pair, change) }));
-            if *link == Link::unlinked(self.radio) {
-                self.links.remove(&pair);
+            let now = Some((link.ways(), link.shape(&self.steps))).filter(|&(ways, _)| !cut && ways != Ways::Neither);
+            match (std::mem::replace(&mut link.state, now), now) {
+                (before, _) if before == now => {}
+                (_, None) => downs.push(pair),
+                (_, Some((Ways::From(from), shape))) => {
+                    self.log.push_link(at, pair, if from == a { Kind::FromLower } else { Kind::FromHigher }, shape)
+                }
+                (Some((Ways::Both, _)), Some((_, shape))) => self.log.push_link(at, pair, Kind::Reshape, shape),
+                (_, Some((_, shape))) => self.log.push_link(at, pair, Kind::Up, shape),
+            }
+            if *link == Link::default() {
+                entry.remove();
             }
         }
-        self.entries[first..].sort_by_key(|entry| matches!(entry.action, Action::Link(_, Change::Down)));
-        self.entries.extend(self.actions.drain(..).map(|action| Entry { at, action }));
+        downs.into_iter().for_each(|pair| self.log.push_link(at, pair, Kind::Down, self.steps[0]));
+        self.actions.drain(..).for_each(|action| self.log.push_other(at, action));
     }
 
     fn link(&mut self, pair: Pair) -> &mut Link {
         self.touched.push(pair);
-        self.links.entry(pair).or_insert(Link::unlinked(self.radio))
+        self.links.entry(pair).or_default()
     }
 
     fn partition(&mut self, sides: Option<Vec<u16>>) {
@@ -150,9 +184,11 @@ impl Fold {
     }
 
     fn jam(&mut self, draw: u64, one_way: bool) {
-        let up = || self.links.iter().filter(|(_, link)| link.state.0 == Ways::Both && link.jammed.is_none());
-        let chosen = (draw >> 1).checked_rem(up().count() as u64).and_then(|index| up().nth(index as usize));
-        if let Some((&pair, _)) = chosen {
+        let is_up = |link: &Link| matches!(link.state, Some((Ways::Both, _))) && link.jammed.is_none();
+        let mut up: Vec<_> = self.links.iter().filter(|(_, link)| is_up(link)).map(|(&pair, _)| pair).collect();
+        if let Some(pair) =
+            (draw >> 1).checked_rem(up.len() as u64).map(|index| *up.select_nth_unstable(index as usize).1)
+        {
             self.link(pair).jammed =
                 Some(if one_way { Ways::From(pair.ends()[draw as usize & 1]) } else { Ways::Neither });
             self.jams.insert(draw, pair);

@@ -3,27 +3,31 @@
 //! Whoever applies a timeline knows nothing of positions or trace formats.
 
 mod fold;
+mod log;
+mod reach;
 mod storm;
 mod survey;
+mod together;
 
 use std::time::Duration;
 
 use caravan_core::HostId;
 use fold::{Cause, Fold};
+use log::Log;
 pub use storm::{Blow, Storm};
-pub use survey::Survey;
+pub use survey::{Lengths, Survey};
+pub use together::Together;
 
 use crate::link::{Change, Pair};
-use crate::mobility::{self, TooManyContacts};
+use crate::mobility::TooManyContacts;
 use crate::random::{self, Use};
 use crate::scenario::{Event, Scenario};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Timeline {
-    /// The links that are up at time 0.
-    pub initial: Vec<(Pair, Change)>,
-    /// In order of time. At one instant, links change before anything else happens.
-    pub entries: Vec<Entry>,
+    log: Log,
+    /// How many of its entries are the links that are up at time 0.
+    initial: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,21 +70,42 @@ pub enum Ways {
 
 impl Timeline {
     pub fn of(scenario: &Scenario) -> Result<Self, TooManyContacts> {
-        let mut fold = Fold::new(scenario.hosts.count(), scenario.radio);
-        for together in causes(scenario)?.chunk_by(|a, b| a.0 == b.0) {
-            together.iter().for_each(|(_, cause)| fold.take(cause));
-            fold.commit(together[0].0);
+        let mut fold = Fold::new(scenario);
+        let (mut moments, mut causes) =
+            (reach::moments(scenario)?.into_iter().peekable(), causes(scenario).into_iter().peekable());
+        while let Some(now) =
+            moments.peek().map(|moment| moment.at()).into_iter().chain(causes.peek().map(|cause| cause.0)).min()
+        {
+            while let Some(moment) = moments.next_if(|moment| moment.at() == now) {
+                fold.cross(moment);
+            }
+            while let Some((_, cause)) = causes.next_if(|cause| cause.0 == now) {
+                fold.take(&cause);
+            }
+            fold.commit(now);
         }
-        let mut entries = fold.entries;
-        let initial: Vec<_> = entries.iter().take_while(|entry| entry.at.is_zero()).map_while(Entry::link).collect();
-        entries.drain(..initial.len());
-        Ok(Self { initial, entries })
+        let initial = fold.log.iter().take_while(|entry| entry.at.is_zero() && entry.link().is_some()).count();
+        Ok(Self { log: fold.log, initial })
+    }
+
+    /// The links that are up at time 0.
+    pub fn initial(&self) -> Vec<(Pair, Change)> {
+        self.log.iter().take(self.initial).filter_map(|entry| entry.link()).collect()
+    }
+
+    /// All that follows, in order of time. At one instant, links change before anything else happens.
+    pub fn entries(&self) -> impl Iterator<Item = Entry> + Clone {
+        self.log.iter().skip(self.initial)
+    }
+
+    /// Those that are not links' changes.
+    pub fn other_actions(&self) -> &[Action] {
+        self.log.actions()
     }
 
     /// Every change to a link, with the initial links as coming up at time 0.
     pub fn link_changes(&self) -> impl Iterator<Item = (Duration, Pair, Change)> {
-        let later = self.entries.iter().filter_map(|entry| entry.link().map(|(pair, change)| (entry.at, pair, change)));
-        self.initial.iter().map(|&(pair, change)| (Duration::ZERO, pair, change)).chain(later)
+        self.log.iter().filter_map(|entry| entry.link().map(|(pair, change)| (entry.at, pair, change)))
     }
 
     /// Whether any link ever has delay, loss or a rate.
@@ -95,26 +120,11 @@ impl Entry {
     }
 }
 
-/// In order of time, and then as the scenario has them.
-fn causes(scenario: &Scenario) -> Result<Vec<(Duration, Cause)>, TooManyContacts> {
+/// All but movement, in order of time, and then as the scenario has them.
+fn causes(scenario: &Scenario) -> Vec<(Duration, Cause)> {
     let mut causes: Vec<_> =
         scenario.links.iter().map(|&(pair, shape)| (Duration::ZERO, Cause::Listed(pair, shape))).collect();
-
-    // Solving a little past the end tells a contact that ends just then from one that is only cut off.
-    let horizon = scenario.duration.as_secs_f64() + 1e-3;
-    let mut crossings = mobility::crossings(mobility::contacts(&scenario.tracks, scenario.range.0, horizon)?);
-    if scenario.keep_connected {
-        crossings = mobility::keep_connected(&crossings, &scenario.tracks, scenario.hosts.count());
-    }
-    let (mut freezes, mut frozen) = (freezes(scenario).into_iter().peekable(), Duration::ZERO);
-    for crossing in crossings {
-        let moved = Duration::from_secs_f64(crossing.at);
-        while let Some((_, length)) = freezes.next_if(|&(start, _)| start < moved + frozen) {
-            frozen += length;
-        }
-        causes.push((moved + frozen, Cause::InRange(crossing.pair, crossing.up)));
-    }
-
+    causes.extend(scenario.schedules.iter().map(|&(at, pair, up)| (at, Cause::Scheduled(pair, up))));
     for (index, (at, event)) in scenario.events.iter().enumerate() {
         if let Event::Storm(storm) = event {
             causes.extend(storm.causes(
@@ -128,19 +138,5 @@ fn causes(scenario: &Scenario) -> Result<Vec<(Duration, Cause)>, TooManyContacts
     causes.extend(scenario.commands.iter().enumerate().map(|(index, command)| (command.at, Cause::Command(index))));
     causes.retain(|&(at, _)| at <= scenario.duration);
     causes.sort_by_key(|&(at, _)| at);
-    Ok(causes)
-}
-
-/// When the hosts stop moving, and for how long. They then go on from where they were.
-fn freezes(scenario: &Scenario) -> Vec<(Duration, Duration)> {
-    let (mut freezes, mut since) = (Vec::new(), None);
-    for (at, event) in &scenario.events {
-        match event {
-            Event::Moving(false) => since = since.or(Some(*at)),
-            Event::Moving(true) => freezes.extend(since.take().map(|since| (since, *at - since))),
-            _ => {}
-        }
-    }
-    freezes.extend(since.map(|since| (since, scenario.duration)));
-    freezes
+    causes
 }

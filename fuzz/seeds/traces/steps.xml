@@ -1,0 +1,1 @@
+<!-- <fcd-output.geo value="true"/> --><fcd-export><timestep time="0"><vehicle id="a" x="1" y="2"><person id="b"/></vehicle></timestep><timestep time="0:00:01"/></fcd-export>
