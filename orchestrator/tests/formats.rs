@@ -89,6 +89,9 @@ fn a_table_as_spreadsheets_and_loggers_save_it() {
         "# Time (ms),\"Device ID\",Y [km],X [km],note\n30000,b,0,0.1505,\"a, b\"\n0,b,0,-0.1495,\n9,b,,,no fix\n0,a,0,0.0005\n0,a,0,0.0005".into(),
         "id,vehicle_id,t,x,y\n1,a,0,0.5,0\n2,b,0,\"-149.5\",0\n3,b,30,150.5,0\n".into(),
         dated("timestamp", "1700000000000", "1700000030000"),
+        dated("timestamp", "1700000000000000", "1700000030000000"),
+        dated("BaseDateTime", "20240304100050", "20240304100120"),
+        dated("Time (minutes)", "7", "7.5"),
         dated("timestamp", "2026-03-29T01:59:50+01:00", "2026-03-29 01:00:20.000Z"),
         dated("time", "01/02/2026 11:59:50 AM", "01/02/2026 12:00:20 PM"),
         dated("time", "12/31/2026 23:59:50", "1/1/2027 0:00:20"),
@@ -141,6 +144,27 @@ fn what_is_ambiguous_names_the_setting_that_settles_it() {
             "decimal: comma",
             PASSING,
         ),
+        (
+            "csv",
+            "t,id,x,y\n0,a,9,0\n0,b,9,0\n20,b,9.002,0".into(),
+            "set `geo: true`",
+            "geo: true",
+            "0 a b up, 8.983 a b down",
+        ),
+        (
+            "csv",
+            "id,bike,t,x,y\n1,a,0,0,0\n2,b,0,-150,0\n3,b,30,150,0".into(),
+            "may only number the rows",
+            "columns: { host: bike }",
+            PASSING,
+        ),
+        (
+            "csv",
+            CSV.replace('\n', ",1.1.2026\n").replacen("1.1.2026", "date", 1),
+            "set `columns: { date: none }`",
+            "columns: { date: none }",
+            PASSING,
+        ),
         ("bonnmotion", twelve, "set `dimensions: 2`", "dimensions: 2", "0 0 1 up"),
     ] {
         plan(format, "", &file).expect(2, words);
@@ -156,7 +180,8 @@ fn what_is_wrong_is_refused_by_line() {
         ("csv", format!("{CSV}12:00,b,1,5"), "t:6: `12:00` is not the same kind of time"),
         ("csv", format!("{CSV}31,,1,5"), "t:6: the host is missing"),
         ("csv", CSV.replace("x,y", "lat,lon"), "t:3: `-149.5` is not a latitude"),
-        ("csv", CSV.replace("x,", "x (miles),"), "is the x by its name"),
+        ("csv", CSV.replace("x,", "x (rods),"), "is the x by its name"),
+        ("csv", "date,id,x,y\n45355.4,a,0,0".into(), "t:2: `45355.4` may be seconds, or a spreadsheet's days"),
         ("csv", String::new(), "it is empty"),
         ("bonnmotion", "0 1 2\n5 1 2 4 1 2 9".into(), "t:2: expected `t x y`"),
         ("one", "0 0 1 1\n".into(), "t:1: expected the header"),
@@ -218,6 +243,10 @@ fn contact_lists_and_graphs() {
     );
     plan("haggle", "", "1 2 10 10\n1 2 20 30")
         .expect(0, "contacts that take no time, and were left out (`pad` lengthens them): 1");
+    assert_eq!(
+        events("one-conn", "", "1109000001 CONN car1 bus1 up\n1109000003 CONN bus1 car1 down"),
+        "0 bus1 car1 up, 2 bus1 car1 down"
+    );
     let graph = r#"{"nodes": [{"id": 8}, {"id": "8"}], "links": [{"source": "8", "target": 9, "type": "wifi"}, {"source": 8, "target": 10}]}"#;
     assert_eq!(
         [events("netjson", "", graph), events("netjson", "types: wifi", graph)],

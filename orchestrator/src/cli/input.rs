@@ -61,8 +61,10 @@ impl Input {
             eprintln!("warning: ssME's members are never all connected at once{p0}, so expect no phase to end");
             eprintln!(
                 "  {}",
-                suggestion(scenario, timeline)
-                    .unwrap_or("no two hosts stay linked for a few seconds; is `radio.range` right?".into())
+                suggestion(scenario, timeline).unwrap_or(
+                    "no hosts were found that stay linked for a few seconds; `caravan plan --events` lists the links"
+                        .into()
+                )
             );
         }
         survey

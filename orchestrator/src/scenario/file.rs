@@ -14,7 +14,11 @@ use crate::timeline::Blow;
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a scenario: keys such as `duration` and `hosts`, with values")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "a scenario: keys such as `duration` and `hosts`, with values (a trace needs `--format`)"
+)]
 pub(super) struct File {
     pub(super) duration: Option<Time>,
     pub(super) until: Until,

@@ -183,10 +183,10 @@ impl Trace {
             let ends = name.split_once("..").map(|(first, last)| natural(first)..=natural(last));
             match (numbers.get(&**name), ends) {
                 (Some(&host), _) => is_chosen[host] = true,
-                (None, Some(ends)) => {
+                (None, Some(ends)) if !ends.is_empty() => {
                     names.iter().zip(&mut is_chosen).for_each(|(name, chosen)| *chosen |= ends.contains(&natural(name)))
                 }
-                (None, None) => {
+                (None, _) => {
                     let suggestion = text::suggest(name, names.iter().take(hosts::MOST_HOSTS).map(String::as_str));
                     return Err(place.problem(format!(
                         "the trace has no host `{name}`{suggestion} (known: {})",

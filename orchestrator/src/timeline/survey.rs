@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use caravan_core::HostId;
 use hdrhistogram::Histogram;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use super::{Action, Timeline};
 use crate::graph::Graph;
-use crate::link::{Change, Pair};
+use crate::link::Change;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Survey {
@@ -62,11 +62,11 @@ impl Survey {
     pub fn of(timeline: &Timeline, hosts: usize, group: &[HostId], duration: Duration) -> Self {
         let is_fault = |action: &&Action| matches!(action, Action::Fault(..) | Action::Partition | Action::Heal);
         let mut survey = Self { faults: timeline.other_actions().iter().filter(is_fault).count(), ..Self::default() };
-        let (mut linked, mut degrees, mut peaks) = (Graph::new(hosts), vec![0_usize; hosts], vec![0; hosts]);
+        let (mut one_way, mut degrees, mut peaks) = (FxHashSet::default(), vec![0_usize; hosts], vec![0; hosts]);
         let (mut two_way, mut in_group) = (Graph::new(hosts), vec![false; hosts]);
         group.iter().for_each(|host| in_group[host.index()] = true);
-        // When each pair last changed, in nanoseconds.
-        let (mut changed, mut tallies) = (FxHashMap::<Pair, u64>::default(), [Tally::new(), Tally::new()]);
+        // For each host, when its links to higher ones have come up and gone down, in nanoseconds.
+        let mut switches = vec![Vec::new(); hosts];
         let mut parts = Parts { count: group.len(), ..Parts::default() };
 
         for (at, pair, change) in timeline.link_changes() {
@@ -76,8 +76,10 @@ impl Survey {
                 Change::Reshape(_) | Change::OneWay(..) => &mut survey.reshapes,
             };
             *counter += usize::from(!at.is_zero());
-            let step = isize::from(change != Change::Down) - isize::from(linked.has(pair));
-            linked.set(pair, change != Change::Down);
+            let was_up = two_way.has(pair);
+            let was_one_way =
+                if let Change::OneWay(..) = change { !one_way.insert(pair) } else { one_way.remove(&pair) };
+            let step = isize::from(change != Change::Down) - isize::from(was_up || was_one_way);
             survey.mean_degree += 2.0 * step as f64 * (duration - at).div_duration_f64(duration) / hosts as f64;
             for host in pair.ends().map(HostId::index) {
                 degrees[host] = degrees[host].saturating_add_signed(step);
@@ -85,20 +87,31 @@ impl Survey {
             }
 
             let up = matches!(change, Change::Up(_) | Change::Reshape(_));
-            if up == two_way.has(pair) {
+            if up == was_up {
                 continue;
             }
-            if let Some(since) = changed.insert(pair, at.as_nanos() as u64).filter(|&since| since > 0) {
-                tallies[usize::from(up)].add(at - Duration::from_nanos(since));
+            let [lower, higher] = pair.ends();
+            switches[lower.index()].push((higher, at.as_nanos() as u64));
+            if was_up {
+                two_way.set(pair, false);
             }
-            two_way.set(pair, false);
             if pair.ends().iter().all(|host| in_group[host.index()]) && !two_way.joins(pair, &in_group) {
                 parts.pass(at, &mut survey);
                 parts.count = if up { parts.count - 1 } else { parts.count + 1 };
             }
-            two_way.set(pair, up);
+            if up {
+                two_way.set(pair, true);
+            }
         }
         parts.pass(duration, &mut survey);
+        let mut tallies = [Tally::new(), Tally::new()];
+        for mut own in switches {
+            own.sort_unstable();
+            let stretches = own.chunk_by(|a, b| a.0 == b.0).flat_map(|of_pair| of_pair.array_windows().enumerate());
+            for (number, [(_, from), (_, until)]) in stretches.filter(|(_, [(_, from), _])| *from > 0) {
+                tallies[number % 2].add(Duration::from_nanos(until - from));
+            }
+        }
         [survey.contacts, survey.gaps] = tallies.map(Tally::lengths);
         survey.most_neighbours = peaks.iter().copied().max().unwrap_or(0);
         survey.isolated = HostId::all(hosts).filter(|host| peaks[host.index()] == 0).collect();

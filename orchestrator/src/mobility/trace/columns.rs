@@ -5,7 +5,7 @@ use serde_with::skip_serializing_none;
 
 use crate::text;
 
-/// Each is a header, or a number from 1. The host may also be `none`, for a file with one host.
+/// Each is a header, or a number from 1. The host, for a file with one, and the date may also be `none`.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "columns such as { host: taxi, time: stamp, lat: 3, lon: 4 }")]
@@ -40,42 +40,41 @@ pub(super) struct Layout {
     pub(super) place: [Column; 2],
     pub(super) z: Option<Column>,
     pub(super) geo: bool,
+    /// The host's column was taken only because it is named `id`.
+    pub(super) host_is_guessed: bool,
+    /// The time's header promises a date, and names no unit.
+    pub(super) expects_dates: bool,
+    /// The chosen headers that have something in brackets which is no known unit.
+    pub(super) strange_units: Vec<usize>,
 }
 
 const THINGS: &str =
     "host node vehicle veh device user car taxi bus truck agent person track tag unit mobile entity object animal";
-const TIMES: &str =
-    "time t timestamp datetime timestep timestamputc utc utctime gpstime unixtime epoch seconds ts step simtime";
-const UNITS: [(&str, f64); 17] = [
-    ("m", 1.0),
-    ("meters", 1.0),
-    ("metres", 1.0),
-    ("km", 1e3),
+const TIMES: &str = "time t timestamp datetime basedatetime timestep timestamputc utc utctime gpstime unixtime epoch seconds ts step simtime";
+const UNITS: [(&str, f64); 12] = [
+    ("m meters metres s sec secs seconds deg degrees utc", 1.0),
+    ("km kilometers kilometres", 1e3),
     ("cm", 0.01),
-    ("mm", 0.001),
-    ("ft", 0.3048),
-    ("s", 1.0),
-    ("sec", 1.0),
-    ("seconds", 1.0),
-    ("ms", 1e-3),
-    ("us", 1e-6),
-    ("min", 60.0),
-    ("h", 3600.0),
-    ("deg", 1.0),
-    ("degrees", 1.0),
-    ("utc", 1.0),
+    ("mm ms msec millis milliseconds", 1e-3),
+    ("ft feet", 0.3048),
+    ("mi miles", 1609.344),
+    ("us µs microseconds", 1e-6),
+    ("ns nanoseconds", 1e-9),
+    ("min mins minutes", 60.0),
+    ("h hr hrs hours", 3600.0),
+    ("days", 86_400.0),
+    ("nmi", 1852.0),
 ];
 
-/// A header's letters and digits, in lower case, and the scale of the unit at its end. One that is in brackets and is
-/// not known stays in the name, so that the column is not mistaken for one in metres or seconds.
-fn understand(header: &str) -> (String, f64) {
+/// A header's letters and digits, in lower case, and the scale of the unit at its end. One that is not known stays in
+/// the name, so that the column is not mistaken for one in metres or seconds.
+fn understand(header: &str) -> (String, Option<f64>) {
     let header = header.to_lowercase();
     let words: Vec<_> = header.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let unit = words
-        .split_last()
-        .filter(|(_, rest)| !rest.is_empty())
-        .and_then(|(last, rest)| UNITS.iter().find(|(unit, _)| unit == last).map(|&(_, scale)| (rest.concat(), scale)));
-    unit.unwrap_or((words.concat(), 1.0))
+    let unit = words.split_last().filter(|(_, rest)| !rest.is_empty()).and_then(|(last, rest)| {
+        UNITS.iter().find(|(names, _)| is_one_of(last, names)).map(|&(_, scale)| (rest.concat(), Some(scale)))
+    });
+    unit.unwrap_or((words.concat(), None))
 }
 
 fn is_one_of(name: &str, list: &str) -> bool {
@@ -90,7 +89,7 @@ fn usual_role(name: &str) -> Option<&'static str> {
         .unwrap_or(name);
     let thing = ["id", "name", "number", "no"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
     let roles = [
-        ("host", is_one_of(thing, THINGS) || is_one_of(name, "name mmsi")),
+        ("host", is_one_of(thing, THINGS) || is_one_of(name, "name mmsi individuallocalidentifier")),
         ("date", name == "date"),
         ("time", is_one_of(name, TIMES) || name == "timesteptime"),
         ("x", is_one_of(bare, "x xpos xcoord easting")),
@@ -131,8 +130,9 @@ impl Columns {
                 Some(Choice::Number(number)) => at + 1 == *number,
             };
             match ((0..header.len()).filter(fits).collect::<Vec<_>>().as_slice(), choice) {
-                (&[at], _) => Ok(Some((at, names[at].1))),
+                (&[at], _) => Ok(Some((at, names[at].1.unwrap_or(1.0)))),
                 ([], None) => Ok(None),
+                ([], Some(Choice::Header(none))) if none == "none" && role == "date" => Ok(None),
                 ([], Some(_)) => Err(format!("there is no column as `columns.{role}` names it, among {}", known())),
                 (several, _) => {
                     let several = text::list(several.iter().map(|&at| format!("`{}`", text::excerpt(&header[at]))));
@@ -164,13 +164,31 @@ impl Columns {
         let (is_flat, is_geo) = (self.x.is_some() || self.y.is_some(), self.lat.is_some() || self.lon.is_some());
         let flat = if is_geo { None } else { pair(["x", "y"])? };
         let (place, geo) = match (flat, if is_flat { None } else { pair(["lon", "lat"])? }) {
-            (Some(place), None) => (place, false),
+            (Some(place), None) => (place, place.iter().all(|column| header[column.0].to_lowercase().contains("deg"))),
             (None, Some(place)) => (place, true),
             (Some(_), Some(_)) => {
                 return Err("it has both x and y, and latitude and longitude; name one pair in `columns`".to_owned());
             }
-            (None, None) => return Err(missing("x") + ", and likewise `y`, or else `lat` and `lon`"),
+            (None, None) => {
+                let lacking = [("lat", "lon"), ("lon", "lat"), ("x", "y")]
+                    .into_iter()
+                    .find(|(has, _)| matches!(column(has), Ok(Some(_))));
+                return Err(lacking
+                    .map_or(missing("x") + ", and likewise `y`, or else `lat` and `lon`", |(_, role)| missing(role)));
+            }
         };
-        Ok(Layout { host, rival, date, time, place, z: column("z")?, geo })
+        let is_strange = |&at: &usize| names[at].1.is_none() && header[at].contains(['(', '[']);
+        Ok(Layout {
+            host_is_guessed: host.is_some() && host == id,
+            expects_dates: matches!(&names[time.0], (name, None) if name.contains("date") || name == "timestamp"),
+            strange_units: [time, place[0], place[1]].into_iter().map(|column| column.0).filter(is_strange).collect(),
+            z: column("z")?,
+            host,
+            rival,
+            date,
+            time,
+            place,
+            geo,
+        })
     }
 }

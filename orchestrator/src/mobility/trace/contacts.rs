@@ -51,20 +51,38 @@ impl Meetings {
     }
 }
 
+/// Some formats count from 0, unless a file plainly counts from 1970.
+fn from_zero(span: Range<f64>) -> Range<f64> {
+    if span.start < 1e8 { 0.0..span.end } else { span }
+}
+
+/// The ONE reads `p12` as 12. That is not done in a file that has both `car1` and `bus1`.
+fn addresses(names: &[String]) -> Vec<&str> {
+    fn split(name: &str) -> (&str, &str) {
+        let number = Some(name.trim_start_matches(char::is_alphabetic)).filter(|rest| rest.parse::<u64>().is_ok());
+        name.split_at(name.len() - number.unwrap_or(name).len())
+    }
+    let (mut prefixes, mut prefixed) =
+        (HashMap::new(), names.iter().map(|name| split(name)).filter(|(prefix, _)| !prefix.is_empty()));
+    let clash = prefixed.any(|(prefix, number)| prefixes.insert(number, prefix).is_some());
+    names.iter().map(|name| if clash { name } else { split(name).1 }).collect()
+}
+
 /// `observer seen first last …`: one-way sightings, each taken for a link both ways.
 pub(super) fn haggle(input: impl BufRead, settings: &Settings) -> Result<Trace, Error> {
-    let (mut numbers, mut meetings, mut end) = (Numbers::new(settings.decimal), Meetings::default(), 0.0_f64);
+    let (mut numbers, mut meetings, mut span) =
+        (Numbers::new(settings.decimal), Meetings::default(), f64::INFINITY..0.0_f64);
     let headings = each_row(input, |_, words| {
         let [a, b, first, last, ..] = words else { return Err("expected `OBSERVER SEEN FIRST LAST`".to_owned()) };
         let (first, last) = (numbers.time(first)?, numbers.time(last)?);
-        end = end.max(last);
+        span = span.start.min(first)..span.end.max(last);
         if last < first {
             Err("it ends before it begins".to_owned())
         } else {
             meetings.add(a, b, first..last + settings.pad)
         }
     })?;
-    numbers.finish().map(|()| meetings.join(Some(0.0..end), headings))
+    numbers.finish().map(|()| meetings.join(Some(from_zero(span)), headings))
 }
 
 /// `t i j …`
@@ -84,12 +102,8 @@ pub(super) fn sociopatterns(input: impl BufRead, settings: &Settings) -> Result<
 
 /// `time CONN a b up|down`. An `up` on a link that is up does nothing, and nor does a `down` on one that is not.
 pub(super) fn one(input: impl BufRead, settings: &Settings) -> Result<Trace, Error> {
-    /// The ONE reads `p12` as 12.
-    fn address(word: &str) -> &str {
-        Some(word.trim_start_matches(char::is_alphabetic)).filter(|rest| rest.parse::<u64>().is_ok()).unwrap_or(word)
-    }
-    let (mut numbers, mut meetings) = (Numbers::new(settings.decimal), Meetings::default());
-    let (mut events, mut messages, mut end) = (Vec::new(), 0, 0.0_f64);
+    let (mut numbers, mut written) = (Numbers::new(settings.decimal), Roll::default());
+    let (mut events, mut messages, mut span) = (Vec::new(), 0, f64::INFINITY..0.0_f64);
     let headings = each_row(input, |_, words| {
         let is = |word: &str, any: &[&str]| any.iter().any(|known| known.eq_ignore_ascii_case(word));
         match *words {
@@ -98,8 +112,9 @@ pub(super) fn one(input: impl BufRead, settings: &Settings) -> Result<Trace, Err
                 if is(kind, &["CONN"]) && is(state, &["up", "down"]) =>
             {
                 let time = numbers.time(time)?;
-                end = end.max(time);
-                events.extend(meetings.pair(address(a), address(b))?.map(|pair| (time, pair, is(state, &["up"]))));
+                span = span.start.min(time)..span.end.max(time);
+                written.count_row()?;
+                events.push((time, [written.number(a)?, written.number(b)?], is(state, &["up"])));
             }
             _ => return Err("expected `TIME CONN A B up` or `TIME CONN A B down`".to_owned()),
         }
@@ -109,7 +124,9 @@ pub(super) fn one(input: impl BufRead, settings: &Settings) -> Result<Trace, Err
 
     events.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (mut live, mut redundant) = (HashMap::new(), 0);
-    for (time, pair, up) in events {
+    let (names, mut meetings) = (addresses(&written.names), Meetings::default());
+    for (time, [a, b], up) in events {
+        let Some(pair) = meetings.pair(names[a], names[b]).map_err(Error::whole)? else { continue };
         match (up, live.get(&pair).copied()) {
             (true, None) => _ = live.insert(pair, time),
             (false, Some(since)) => {
@@ -120,7 +137,7 @@ pub(super) fn one(input: impl BufRead, settings: &Settings) -> Result<Trace, Err
         }
     }
     meetings.all.extend(live.into_iter().map(|(pair, since)| (pair, since..f64::INFINITY)));
-    let mut trace = meetings.join(Some(0.0..end), headings);
+    let mut trace = meetings.join(Some(from_zero(span)), headings);
     trace.notes.extend(
         [note(messages, "message events that were left out"), note(redundant, "lines that change nothing")]
             .into_iter()

@@ -15,8 +15,8 @@ use crate::text;
 
 /// How many lines the header is looked for in.
 const TOP: usize = 50;
-/// A number that is over this is milliseconds since 1970. As seconds it would be after the year 5000.
-const MILLISECONDS: f64 = 1e11;
+/// Numbers over these are not seconds since 1970, which would be after the year 5000, but so many to the second.
+const FINE_TIMES: [(f64, f64); 3] = [(1e17, 1e9), (1e14, 1e6), (1e11, 1e3)];
 
 /// Where the order of day and month matters and is not given, both are tried.
 pub(super) fn read<R: BufRead>(open: impl Fn() -> Result<R, Error>, settings: &Settings) -> Result<Trace, Error> {
@@ -74,7 +74,7 @@ fn read_as(mut input: impl BufRead, calendar: &mut Calendar, settings: &Settings
     let (_, _, at, delimiter, header) =
         best.ok_or_else(|| Error::whole(format!("it is empty, or its first {TOP} lines are")))?;
     let mut layout = settings.columns.find(&header).map_err(|cause| Error::at(at + 1, cause))?;
-    layout.geo |= settings.geo == Some(true);
+    layout.geo = settings.geo.unwrap_or(layout.geo);
     let has_header = header[layout.place[0].0].replace(',', ".").parse::<f64>().is_err();
     let titles = top[..at].iter().filter(|line| line.contains(char::is_alphanumeric)).count();
 
@@ -105,15 +105,36 @@ fn read_as(mut input: impl BufRead, calendar: &mut Calendar, settings: &Settings
     }
 
     table.numbers.finish()?;
+    let all = || table.samples.hosts.iter().flatten();
+    let spread = |axis: usize| {
+        all().map(|sample| sample.1.0[axis]).fold(f64::MIN, f64::max)
+            - all().map(|sample| sample.1.0[axis]).fold(f64::MAX, f64::min)
+    };
+    let could_be_degrees = all().all(|(_, Point([x, y, _]), _)| x.abs() <= 180.0 && y.abs() <= 90.0)
+        && (1e-9..2.0).contains(&spread(0).max(spread(1)));
+    if settings.geo.is_none() && !table.layout.geo && could_be_degrees {
+        return Err(Error::whole(
+            "as metres, all its places are within 2 m, so x and y may be degrees; set `geo: true` or `geo: false`",
+        ));
+    }
+    let is_moving = all().zip(all().skip(1)).any(|(one, next)| one.0 != next.0);
+    if table.layout.host_is_guessed && is_moving && table.samples.hosts.iter().all(|samples| samples.len() == 1) {
+        return Err(Error::whole(
+            "`id` never repeats, so it may only number the rows; say which column is the host, with `columns: { host: NAME }`",
+        ));
+    }
     let reading = Reading { geo: table.layout.geo, rests: [false, false, true], ..Reading::default() };
     let mut trace = table.samples.join(reading, settings)?;
     let notes = [
         note(titles, "lines above the header, which were left out"),
         note(table.comments, "comments and repeated headers, which were left out"),
         note(table.unplaced, "rows with no position, which were left out"),
-        note(table.kinds[1], "times that were read as milliseconds since 1970"),
+        note(table.kinds[1], "times that were read as fractions of seconds since 1970"),
     ];
-    trace.notes.extend(notes.into_iter().flatten());
+    let strange = table.layout.strange_units.iter().map(|&at| {
+        format!("`{}` has no known unit, so its numbers are taken as they stand", text::excerpt(&table.header[at]))
+    });
+    trace.notes.extend(notes.into_iter().flatten().chain(strange));
     Ok(trace)
 }
 
@@ -142,7 +163,7 @@ struct Table<'a> {
     samples: Samples,
     /// What the layout's rival has held.
     ids: HashSet<String>,
-    /// How many times were plain numbers, milliseconds since 1970, and dates.
+    /// How many times were plain numbers, fine ones since 1970, and dates.
     kinds: [usize; 3],
     unplaced: usize,
     comments: usize,
@@ -195,12 +216,28 @@ impl Table<'_> {
     }
 
     fn time(&mut self, date: Option<&str>, time: &str) -> Result<f64, String> {
+        let is_compact =
+            time.len() == 14 && time.starts_with(['1', '2']) && time.bytes().all(|byte| byte.is_ascii_digit());
+        let spelt = is_compact.then(|| {
+            format!("{}-{}-{} {}:{}:{}", &time[..4], &time[4..6], &time[6..8], &time[8..10], &time[10..12], &time[12..])
+        });
+        let time = spelt.as_deref().unwrap_or(time);
         let is_number = !time.contains([':', '/']) && time.replace(',', ".").parse::<f64>().is_ok();
         let (kind, seconds) = if is_number || time.is_empty() {
-            match self.numbers.within(time, "time", -1e15, 1e15)? * self.layout.time.1 {
-                milliseconds if milliseconds > MILLISECONDS => (1, milliseconds / 1e3),
-                seconds => (0, seconds),
+            let number = self.numbers.within(time, "time", -1e19, 1e19)? * self.layout.time.1;
+            if date.is_some() && number < 1e8 {
+                return Err(format!(
+                    "beside a date, `{time}` may be seconds or a time of day; write it with colons, or set `columns: {{ date: none }}`"
+                ));
+            } else if self.layout.expects_dates && self.kinds == [0; 3] && (30_000.0..60_000.0).contains(&number) {
+                return Err(format!(
+                    "`{time}` may be seconds, or a spreadsheet's days; put `(s)` or `(days)` in the header"
+                ));
             }
+            FINE_TIMES
+                .iter()
+                .find(|(least, _)| number > *least)
+                .map_or((0, number), |(_, in_a_second)| (1, number / in_a_second))
         } else {
             // A date column beside a whole timestamp adds nothing.
             let joined = date.and_then(|date| self.calendar.read(&format!("{date} {time}")));

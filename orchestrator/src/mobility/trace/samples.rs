@@ -7,7 +7,7 @@ use crate::mobility::{Point, Track};
 pub(super) struct Samples {
     pub(super) roll: Roll,
     /// Each host's: the time, the place and the line.
-    hosts: Vec<Vec<(f64, Point, usize)>>,
+    pub(super) hosts: Vec<Vec<(f64, Point, usize)>>,
 }
 
 /// What a format makes of its samples.
