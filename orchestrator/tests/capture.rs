@@ -93,8 +93,8 @@ fn tickets_and_the_map_can_be_read() {
     assert_same_tokens(&case, "");
     let tokens =
         tshark(&case, "", "caravan.token and caravan.from == 2", &["caravan.token.tickets", "caravan.token.map"]);
-    let [tickets, map] = &tokens.last().unwrap()[..] else { panic!("{tokens:?}") };
-    assert_eq!((tickets.split(',').count(), map.as_str()), (3, "0-1,1-2"));
+    // A packet may carry two tokens, whose values then share a row.
+    assert!(tokens.iter().any(|row| row[0].split(',').count() == 3 && row[1] == "0-1,1-2"), "{tokens:?}");
 }
 
 #[test]
