@@ -14,7 +14,8 @@ pub(crate) struct Recent(VecDeque<Tag>);
 impl Recent {
     /// Notes the token, unless a copy at least as far along has been here. The foremost copy always passes.
     pub(crate) fn admit(&mut self, tag: Tag) -> bool {
-        match self.0.iter_mut().find(|seen| seen.serial == tag.serial) {
+        // A corrupted p0 may use serials again, and would lose a timeout to each one that is remembered here.
+        match self.0.iter_mut().find(|seen| (seen.id, seen.serial) == (tag.id, tag.serial)) {
             Some(seen) if seen.hops >= tag.hops => return false,
             Some(seen) => *seen = tag,
             None => {
@@ -23,5 +24,19 @@ impl Recent {
             }
         }
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_serial_used_again_under_another_id_is_no_duplicate() {
+        let mut recent = Recent::default();
+        assert!(recent.admit(Tag { serial: 8, hops: 5, id: 1 }));
+        assert!(recent.admit(Tag { serial: 8, hops: 1, id: 2 }));
+        assert!(!recent.admit(Tag { serial: 8, hops: 1, id: 2 }));
+        assert!(!recent.admit(Tag { serial: 8, hops: 4, id: 1 }));
     }
 }
