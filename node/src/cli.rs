@@ -166,7 +166,7 @@ fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 /// A bare number is seconds.
-pub(crate) fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
+pub fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
     humantime::parse_duration(text).or_else(|error| humantime::parse_duration(&format!("{text}s")).map_err(|_| error))
 }
 

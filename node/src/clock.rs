@@ -44,7 +44,8 @@ pub(crate) struct Alarm {
     timer: TimerFd,
     /// The timer again, as the type through which tokio reads any descriptor without `unsafe`.
     rings: pipe::Receiver,
-    armed: Option<Duration>,
+    /// The deadline, and when it is due to ring, which is later if that had passed when it was set.
+    armed: Option<(Duration, Duration)>,
 }
 
 impl Alarm {
@@ -56,15 +57,14 @@ impl Alarm {
     }
 
     /// Returns at `deadline`, or sooner: most deadlines are put off, and one early ring costs less than following
-    /// them all. Cancel-safe.
-    pub(crate) async fn ring_by(&mut self, deadline: Duration) -> io::Result<()> {
-        if self.armed.is_none_or(|armed| deadline < armed) {
+    /// them all. Says when it was due. Cancel-safe.
+    pub(crate) async fn ring_by(&mut self, deadline: Duration) -> io::Result<Duration> {
+        if self.armed.is_none_or(|(armed, _)| deadline < armed) {
             let expiration = Expiration::OneShot((self.clock.epoch + deadline).into());
             self.timer.set(expiration, TimerSetTimeFlags::TFD_TIMER_ABSTIME)?;
-            self.armed = Some(deadline);
+            self.armed = Some((deadline, deadline.max(self.clock.now())));
         }
         self.rings.read_exact(&mut [0; size_of::<u64>()]).await?;
-        self.armed = None;
-        Ok(())
+        Ok(self.armed.take().map_or(deadline, |(_, due)| due))
     }
 }

@@ -82,7 +82,7 @@ impl Driver {
                     beacon = received?;
                     Input::Beacon(&beacon)
                 }
-                rung = alarm.ring_by(host.deadline()) => rung.map(|()| Input::Timer)?,
+                due = alarm.ring_by(host.deadline()) => self.note_lateness(clock.now(), due?).map(|()| Input::Timer)?,
             };
             let (now, stopping) = (clock.now(), matches!(input, Input::Stop));
             self.perform(now, host.handle(now, input))?;
@@ -90,6 +90,14 @@ impl Driver {
                 return Ok(());
             }
         }
+    }
+
+    fn note_lateness(&mut self, now: Duration, due: Duration) -> io::Result<()> {
+        let late = now.saturating_sub(due);
+        if self.network.tolerance.is_some_and(|tolerance| late > tolerance) {
+            self.perform(now, vec![Effect::Record(Event::Starved { late_us: late.as_micros() as u64 })])?;
+        }
+        Ok(())
     }
 
     /// Returns the request as an input, if it is for the host itself.

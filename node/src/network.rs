@@ -17,6 +17,8 @@ pub struct Network {
     pub initial_rtt: Duration,
     /// The longest that an application may hold the lock.
     pub hold_limit: Duration,
+    /// A timer that rings later than this is recorded.
+    pub tolerance: Option<Duration>,
     pub protocols: Config,
     pub compacts: Option<caravan_promotion::Config>,
 }

@@ -53,6 +53,7 @@ impl Node {
             beacons: free_port(9)?,
             initial_rtt: Duration::from_millis(10),
             hold_limit: long,
+            tolerance: None,
             compacts: None,
             protocols: Config {
                 hosts: 3,

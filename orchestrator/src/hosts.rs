@@ -1,7 +1,7 @@
 //! The hosts of a run: their names, in order, and the addresses that follow from that order.
 
 use std::collections::HashMap;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use caravan_core::HostId;
 
@@ -12,6 +12,7 @@ pub const MOST_HOSTS: usize = 10_000;
 const NETWORK: Ipv4Addr = Ipv4Addr::new(10, 77, 0, 0);
 pub const PREFIX_LEN: u8 = 16;
 pub const BROADCAST: Ipv4Addr = Ipv4Addr::new(10, 77, 255, 255);
+pub const PREFIX_LEN_V6: u8 = 64;
 const MAC_PREFIX: [u8; 2] = [0x02, 0xca];
 
 #[derive(Clone, Debug, Default)]
@@ -71,6 +72,15 @@ impl Hosts {
         self.ids.get(name).copied()
     }
 
+    /// As /etc/hosts has them, where a name cannot hold a space.
+    pub fn table(&self, v6: bool) -> String {
+        let lines = self.ids().filter(|&id| !self.name(id).contains(' ')).flat_map(|id| {
+            let both = [Some(IpAddr::V4(address(id))), v6.then(|| address_v6(id).into())];
+            both.into_iter().flatten().map(move |address| format!("{address} {}\n", self.name(id)))
+        });
+        ["127.0.0.1 localhost\n::1 localhost ip6-localhost\n".to_owned()].into_iter().chain(lines).collect()
+    }
+
     pub fn find(&self, name: &str) -> Result<HostId, Error> {
         self.get(name).ok_or_else(|| {
             let suggestion = text::suggest(name, self.names.iter().map(String::as_str));
@@ -98,6 +108,17 @@ pub(crate) fn made_harmless(name: &str) -> String {
 /// Host i has 10.77.0.0 + i + 1.
 pub fn address(host: HostId) -> Ipv4Addr {
     Ipv4Addr::from_bits(NETWORK.to_bits() + u32::from(host.0) + 1)
+}
+
+/// Host i has fd77:: + i + 1.
+pub fn address_v6(host: HostId) -> Ipv6Addr {
+    Ipv6Addr::new(0xfd77, 0, 0, 0, 0, 0, 0, host.0 + 1)
+}
+
+/// The address that the kernel makes from the host's MAC address (RFC 4291, appendix A).
+pub fn link_local(host: HostId) -> Ipv6Addr {
+    let [a, b, c, d, e, f] = mac(host);
+    Ipv6Addr::from([0xfe, 0x80, 0, 0, 0, 0, 0, 0, a ^ 2, b, c, 0xff, 0xfe, d, e, f])
 }
 
 /// A locally administered MAC address that ends in the host's IP address.

@@ -63,6 +63,27 @@ impl Shape {
     }
 }
 
+/// Some of a shape's qualities, to take the place of those that a link has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Amendment {
+    pub delay: Option<Duration>,
+    pub jitter: Option<Duration>,
+    pub loss: Option<f64>,
+    pub rate: Option<Option<u64>>,
+}
+
+impl Amendment {
+    /// The jitter may come out longer than the delay.
+    pub fn to(self, base: Shape) -> Shape {
+        Shape {
+            delay: self.delay.unwrap_or(base.delay),
+            jitter: self.jitter.unwrap_or(base.jitter),
+            loss: self.loss.unwrap_or(base.loss),
+            rate: self.rate.unwrap_or(base.rate),
+        }
+    }
+}
+
 /// What a link has just become.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Change {

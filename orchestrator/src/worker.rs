@@ -61,16 +61,16 @@ impl Stop {
 
     /// Sleeps for at most `time`. The caller is to look at its clock again afterwards.
     pub(crate) fn sleep(&self, time: Duration) -> io::Result<()> {
-        self.wait(&self.wake, Some(time))
+        self.wait(&self.wake, Some(time)).map(drop)
     }
 
-    /// Sleeps until `source` is readable, for at most `time`.
-    pub(crate) fn wait(&self, source: &impl AsFd, time: Option<Duration>) -> io::Result<()> {
+    /// Sleeps until `source` is readable, for at most `time`, and says whether it is.
+    pub(crate) fn wait(&self, source: &impl AsFd, time: Option<Duration>) -> io::Result<bool> {
         let mut sources = [self.wake.as_fd(), source.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
         // poll runs over by a thousandth of its timeout, so it is asked for less and the caller comes back for the rest.
         let timeout = time.map(|time| (time - time / 500).into());
         match ppoll(&mut sources, timeout, None) {
-            Ok(_) | Err(Errno::EINTR) => Ok(()),
+            Ok(_) | Err(Errno::EINTR) => Ok(sources[1].any() == Some(true)),
             Err(errno) => Err(errno.into()),
         }
     }

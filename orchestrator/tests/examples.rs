@@ -4,7 +4,7 @@ mod common;
 
 use std::fs;
 
-use common::{Case, in_repository, number};
+use common::{Case, UNTIMED, in_repository, number};
 use serde_json::Value;
 
 /// The names of the examples with compacts, or of the others.
@@ -21,7 +21,8 @@ fn examples(with_compacts: bool) -> Vec<String> {
 
 fn passes(example: &str, options: &str) {
     let case = Case::new("");
-    case.caravan(&format!("run {:?} --out out {options}", in_repository("topologies").join(example))).passes();
+    case.caravan(&format!("run {:?} --out out {UNTIMED} {options}", in_repository("topologies").join(example)))
+        .passes();
     let summary = case.summary();
     assert!(summary.get("compacts").is_none_or(|compacts| number(&compacts["commits"]) > 0.0), "{example}");
     if example == "counter.yaml" {

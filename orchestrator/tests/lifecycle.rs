@@ -3,11 +3,10 @@
 mod common;
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use common::{CARAVAN, Case, Outcome, TRIO, children, eventually, number};
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::{Pid, geteuid};
+use nix::unistd::Pid;
 
 const LONG: &str = "--set duration=10min";
 
@@ -105,10 +104,7 @@ fn a_folder_that_holds_anything_is_not_overwritten() {
 fn an_ordinary_user_can_run_on_either_medium() {
     for medium in ["kernel", "relay"] {
         let case = Case::new(&format!("{TRIO}commands: [{{ host: a, run: 'ping -c 1 {{b}}' }}]"));
-        fs::set_permissions(case.path(""), fs::Permissions::from_mode(0o777)).unwrap();
-        // Copied by another process: a file that this one had open for writing could be busy when it is executed.
-        assert!(case.command("cp", &format!("{CARAVAN:?} caravan")).status().unwrap().success());
-        let nobody = if geteuid().is_root() { "--reuid 65534 --regid 65534 --clear-groups" } else { "" };
+        let nobody = case.open_to_an_ordinary_user();
         let as_user = |arguments| {
             Outcome::from(case.command("setpriv", &format!("{nobody} ./caravan {arguments}")).output().unwrap())
         };

@@ -4,10 +4,10 @@ mod common;
 
 use common::{Case, number};
 
-/// Three hosts in a line. Commands start in the case's folder.
+/// Three hosts in a line. Commands start in the case's folder, and faults strike only the nodes.
 fn with(commands: &[(&str, &str)], rest: &str) -> Case {
     let commands: String =
-        commands.iter().map(|(host, run)| format!("  - {{ host: {host}, run: {run:?} }}\n")).collect();
+        commands.iter().map(|(host, run)| format!("  - {{ host: {host}, run: {run:?}, spared: true }}\n")).collect();
     Case::new(&format!(
         "duration: 2min\nuntil: commands_end\nhosts: [a, b, c]\nlinks: [[a, b], [b, c]]\ncommands:\n{commands}{rest}"
     ))
@@ -33,6 +33,17 @@ fn a_holder_keeps_it_through_the_death_of_its_node() {
     case.run("").passes();
     assert_eq!(case.read("log"), "in\nout\nrival\n");
     assert!(case.events(&["cs_enter"]).iter().any(|record| record["host"] == "b" && record["life"] == 2));
+}
+
+#[test]
+fn a_crash_ends_the_holder_and_so_frees_it() {
+    let case =
+        with(&[("b", "caravan-node lock -- sh -c 'echo in >>log; sleep 100'"), RIVAL], "ssme: { hold_limit: 1h }");
+    let running = case.start("--set commands.0.spared=false --set commands.0.may_fail=true");
+    case.await_text("log", "in", 1);
+    case.caravan("ctl out restart b").expect(0, "");
+    running.wait().passes();
+    assert_eq!(case.read("log"), "in\nrival\n");
 }
 
 #[test]

@@ -20,6 +20,10 @@ pub enum Event<H> {
     },
     /// The last record of a node that was asked to stop.
     Stop,
+    /// Its driver got to a timer this much too late.
+    Starved {
+        late_us: u64,
+    },
     NeighbourUp {
         peer: H,
     },
@@ -66,6 +70,7 @@ impl<H> Event<H> {
             Self::Boot { id } => Event::Boot { id },
             Self::Corrupted { id } => Event::Corrupted { id },
             Self::Stop => Event::Stop,
+            Self::Starved { late_us } => Event::Starved { late_us },
             Self::NeighbourUp { peer } => Event::NeighbourUp { peer: name(peer) },
             Self::NeighbourDown { peer } => Event::NeighbourDown { peer: name(peer) },
             Self::TokenCreated { token } => Event::TokenCreated { token },

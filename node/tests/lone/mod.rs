@@ -39,6 +39,7 @@ impl Lone {
             beacons: free_port()?,
             initial_rtt: long,
             hold_limit: long,
+            tolerance: None,
             protocols: Config { hosts: 3, timing: Timing { beacon: long, expiry: long, ack: long }, ssme: None },
             compacts: Some(caravan_promotion::Config {
                 server: "server".into(),

@@ -27,8 +27,18 @@ pub(super) enum Author {
 pub(super) enum Meaning {
     Host(HostId, Act),
     Compacts(HostId, Deed),
-    Link { pair: Pair, state: LinkState, planned: f64 },
-    Fault { host: HostId, fault: Fault, planned: f64 },
+    Link {
+        pair: Pair,
+        state: LinkState,
+        planned: f64,
+    },
+    Fault {
+        host: HostId,
+        fault: Fault,
+        planned: f64,
+    },
+    /// By this many seconds.
+    Starved(HostId, f64),
     Network(NetworkEvent),
 }
 
@@ -92,6 +102,8 @@ struct Fields<'a> {
     hops: u32,
     #[serde(default)]
     bytes: u64,
+    #[serde(default)]
+    late_us: u64,
     planned: Option<f64>,
 }
 
@@ -130,6 +142,7 @@ impl Line {
             "boot" => act(Act::Boot(id))?,
             "corrupted" => act(Act::Corrupted(id))?,
             "stop" => act(Act::Stop)?,
+            "starved" => Meaning::Starved(named?, fields.late_us as f64 / 1e6),
             "crash" => fault(Fault::Crash)?,
             "restart" => fault(Fault::Restart)?,
             "pause" => fault(Fault::Pause)?,

@@ -1,10 +1,12 @@
 //! What the links did: how late they changed, and which members they joined to the first.
 
-use caravan_core::HostId;
-use hdrhistogram::Histogram;
+use std::time::Duration;
 
+use caravan_core::HostId;
+
+use super::LinkFigures;
 use super::line::LinkState;
-use super::{Lateness, LinkFigures};
+use crate::folder::Delays;
 use crate::graph::Graph;
 use crate::link::Pair;
 use crate::timeline::Fault;
@@ -23,8 +25,7 @@ pub(super) struct Links {
     cut_off: Vec<f64>,
     connected: f64,
     initial: u64,
-    /// In nanoseconds.
-    lateness: Histogram<u64>,
+    lateness: Delays,
 }
 
 impl Links {
@@ -41,7 +42,7 @@ impl Links {
             cut_off: vec![0.0; hosts],
             connected: 0.0,
             initial: 0,
-            lateness: Histogram::new(3).expect("three digits are supported"),
+            lateness: Delays::default(),
         };
         links.rejoin(0.0);
         links
@@ -51,8 +52,7 @@ impl Links {
         if planned == 0.0 {
             self.initial += 1;
         } else {
-            let nanoseconds = ((t - planned) * 1e9).round().clamp(0.0, 1e18) as u64;
-            self.lateness.record(nanoseconds).expect("the histogram grows to fit");
+            self.lateness.add(Duration::from_nanos(((t - planned) * 1e9).round() as u64));
         }
         let up = matches!(state, LinkState::Up | LinkState::Reshaped);
         self.graph.set(pair, up);
@@ -94,11 +94,10 @@ impl Links {
     }
 
     pub(super) fn figures(&self, end: f64) -> LinkFigures {
-        let milliseconds = |quantile| self.lateness.value_at_quantile(quantile) as f64 / 1e6;
         LinkFigures {
             initial: self.initial,
-            changes: self.lateness.len(),
-            lateness_ms: Lateness { p50: milliseconds(0.5), p99: milliseconds(0.99), max: milliseconds(1.0) },
+            changes: self.lateness.count(),
+            lateness_ms: self.lateness.lateness(),
             connected_s: self.connected_by(end),
         }
     }

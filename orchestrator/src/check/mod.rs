@@ -5,6 +5,7 @@ mod compacts;
 mod integrity;
 mod line;
 mod links;
+mod pace;
 mod ssme;
 mod summary;
 
@@ -16,11 +17,13 @@ use compacts::Compacts;
 use integrity::Integrity;
 use line::{Line, LinkState, Meaning};
 use links::Links;
+use pace::Pace;
 use ssme::Ssme;
 pub use summary::*;
 
-use crate::folder::{self, CaptureCounts, Ending, Error, FORMAT, Folder, Manifest, NetworkEvent, at};
+use crate::folder::{self, Closing, Ending, Error, FORMAT, Folder, Manifest, NetworkEvent, at};
 use crate::hosts::Hosts;
+use crate::timeline::Fault;
 
 /// Judges events.jsonl, first merging it if the run did not get that far.
 pub fn check(folder: &Folder) -> Result<Summary, Error> {
@@ -68,11 +71,12 @@ pub(crate) struct Judge<'a> {
     ssme: Option<Ssme<'a>>,
     compacts: Option<Compacts<'a>>,
     commands: Commands,
+    pace: Pace,
     findings: Vec<Finding>,
     /// The time of the run's end, or else of the last record.
     end: f64,
     ending: Option<Ending>,
-    closed: Option<(u64, Option<CaptureCounts>)>,
+    closed: Option<Closing>,
 }
 
 impl<'a> Judge<'a> {
@@ -87,6 +91,7 @@ impl<'a> Judge<'a> {
             links: Links::new(hosts.count(), members),
             compacts: manifest.compacts.as_ref().map(|info| Compacts::new(info, hosts)),
             commands: Commands::default(),
+            pace: Pace::new(manifest.tolerance_s.unwrap_or(f64::INFINITY), hosts.count()),
             findings: Vec::new(),
             end: 0.0,
             ending: None,
@@ -132,6 +137,7 @@ impl<'a> Judge<'a> {
             Meaning::Link { pair, state, planned } => {
                 self.compacts.iter_mut().for_each(|compacts| compacts.reach.observe_link(t, pair, state));
                 self.links.observe_link(t, pair, state, planned);
+                self.pace.observe_link(t, planned);
                 for ssme in self.ssme.iter_mut() {
                     ssme.observe_network(t, &self.links);
                     if state == LinkState::OneWay {
@@ -141,9 +147,16 @@ impl<'a> Judge<'a> {
             }
             Meaning::Fault { host, fault, planned } => {
                 self.links.observe_fault(t, host, fault);
+                self.pace.observe_action(t, planned);
+                if fault == Fault::Resume {
+                    self.pace.observe_resume(t, host);
+                }
                 self.compacts.iter_mut().for_each(|compacts| compacts.reach.observe_fault(t, host, fault));
                 self.ssme.iter_mut().for_each(|ssme| ssme.observe_fault(t, host, fault, planned, &self.links));
             }
+            // A paused node goes on when the run ends, and all the nodes then stop at once.
+            Meaning::Starved(..) if self.ending.is_some() => {}
+            Meaning::Starved(host, late) => self.pace.observe_starved(t, host, late),
             Meaning::Network(event) => self.observe_network(t, event),
         }
     }
@@ -157,12 +170,18 @@ impl<'a> Judge<'a> {
                 self.ssme.iter_mut().for_each(|ssme| ssme.observe_link_fault(t, "heal", &[], planned))
             }
             NetworkEvent::End { ending } => self.ending = Some(ending),
-            NetworkEvent::Closed { medium_dropped, capture } => self.closed = Some((medium_dropped, capture)),
+            NetworkEvent::Closed(closing) => self.closed = Some(closing),
+            NetworkEvent::Stalled { late_s } => self.pace.observe_action(t, t - late_s),
             NetworkEvent::NodeDied { host, exit } => {
                 let text = format!("the node of host {host} {exit} at {t:.3} s; its log is hosts/{host}/node.log");
                 self.findings.push(Finding::fail("nodes", text).at(t));
             }
-            event => self.commands.observe(t, event, self.ending.is_some()),
+            event => {
+                if let NetworkEvent::CommandStart { planned: Some(planned), .. } = event {
+                    self.pace.observe_action(t, planned);
+                }
+                self.commands.observe(t, event, self.ending.is_some());
+            }
         }
     }
 
@@ -174,7 +193,9 @@ impl<'a> Judge<'a> {
         let compacts = self.compacts.map(|compacts| compacts.conclude(self.end, folder, holes.is_empty(), findings));
         let ssme = self.ssme.map(|ssme| ssme.conclude(self.end, &self.links, &holes, findings));
         let commands = self.commands.conclude(&manifest.commands, ending, findings);
-        let (medium_dropped, capture) = self.closed.unwrap_or_default();
+        let (closing, links) = (self.closed.unwrap_or_default(), self.links.figures(self.end));
+        let machine =
+            manifest.tolerance_s.map(|_| self.pace.conclude((links.changes, links.lateness_ms), closing, findings));
 
         self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
         Summary {
@@ -183,16 +204,17 @@ impl<'a> Judge<'a> {
             findings: self.findings,
             medium: manifest.medium.clone(),
             medium_reason: manifest.medium_reason.clone(),
-            medium_dropped,
+            medium_dropped: closing.carriage.medium_dropped,
             hosts: hosts.count(),
             setup_s: manifest.setup_s,
             duration_s: self.end,
             ending,
-            links: self.links.figures(self.end),
+            links,
+            machine,
             ssme,
             compacts,
             commands,
-            capture,
+            capture: closing.capture,
         }
     }
 }

@@ -6,7 +6,7 @@ use caravan_promotion::Policy;
 use caravan_ssme::{Path, Routing, Variant};
 use serde::Serialize;
 
-use crate::folder::{CaptureCounts, Ending, Exit};
+use crate::folder::{CaptureCounts, Ending, Exit, Lateness, Relayed};
 
 /// In order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -49,7 +49,7 @@ pub struct Summary {
     pub findings: Vec<Finding>,
     pub medium: String,
     pub medium_reason: String,
-    /// Frames that the relay lost by falling behind.
+    /// Frames that were lost by anything but the links' own shapes.
     pub medium_dropped: u64,
     pub hosts: usize,
     pub setup_s: f64,
@@ -57,6 +57,8 @@ pub struct Summary {
     pub duration_s: f64,
     pub ending: Ending,
     pub links: LinkFigures,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<MachineFigures>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ssme: Option<SsmeFigures>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,10 +79,16 @@ pub struct LinkFigures {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Lateness {
-    pub p50: f64,
-    pub p99: f64,
-    pub max: f64,
+pub struct MachineFigures {
+    pub kept_up: bool,
+    /// Each way in which it did not, in words.
+    pub lapses: Vec<String>,
+    pub tolerance_s: f64,
+    pub late_changes: u64,
+    pub starved_nodes: usize,
+    pub relayed: Option<Relayed>,
+    /// The share of the run for which its processors were busy, with whatever they ran.
+    pub busy: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -205,6 +213,6 @@ pub struct CommandOutcome {
     pub command: usize,
     pub host: String,
     pub started: bool,
-    /// How it ended, if it did so before the run.
+    /// How it ended, if it did so before the run and has not been started again.
     pub exit: Option<Exit>,
 }

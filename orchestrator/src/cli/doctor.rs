@@ -8,8 +8,9 @@ use nix::sys::resource::{Resource, getrlimit};
 
 use crate::testbed::{self, Sandbox, medium};
 
-/// A host's namespace, its netlink socket, and two pipes while its node starts.
-const FILES_PER_HOST: u64 = 4;
+/// A host's three namespaces, its netlink socket, and a pipe to its node. The second pipe comes and goes before two
+/// of the namespaces are made.
+const FILES_PER_HOST: u64 = 5;
 
 pub(super) fn execute() -> Result<ExitCode> {
     let sandbox = match Sandbox::enter() {

@@ -1,6 +1,9 @@
 //! The `caravan` command.
 
+mod connection;
+mod ctl;
 mod doctor;
+mod exec;
 mod input;
 mod localize;
 mod plan;
@@ -41,6 +44,10 @@ struct Cli {
 enum Command {
     /// Run a scenario on network namespaces, then check it
     Run(run::Run),
+    /// Run a program, or a shell, on a host of a run that is going on
+    Exec(exec::Exec),
+    /// Change or look at a run that is going on
+    Ctl(ctl::Ctl),
     /// Run the same protocols on virtual time, with no privileges, then check them
     Sim(sim::Sim),
     /// Describe a scenario's timeline, and start nothing
@@ -81,6 +88,8 @@ pub fn main() -> ExitCode {
     cli.logging.start();
     let outcome = match cli.command {
         Command::Run(run) => run.execute(asked, cli.logging),
+        Command::Exec(exec) => exec.execute(),
+        Command::Ctl(ctl) => ctl.execute(),
         Command::Sim(sim) => sim.execute(),
         Command::Plan(plan) => plan.execute(),
         Command::Check { dir } => check_again(&Folder::at(dir)),

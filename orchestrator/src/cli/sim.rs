@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 
 use super::{Input, Output};
+use crate::scenario::Until;
 use crate::{interrupt, sim, text};
 
 #[derive(Args)]
@@ -29,6 +30,11 @@ impl Sim {
                 self.input.file.display()
             );
         };
+        ensure!(
+            scenario.until != Until::Interrupted,
+            "{}: until: virtual time cannot wait for Ctrl-C; add `--set until=duration`",
+            self.input.file.display()
+        );
         self.input.survey(&scenario, &timeline);
         if !scenario.commands.is_empty() {
             eprintln!(

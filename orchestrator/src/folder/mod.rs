@@ -1,5 +1,7 @@
 //! The run folder: all that a run leaves, and all that a checker may read. docs/run-folder.md is its reference.
 
+mod lateness;
+mod manifest;
 mod merge;
 mod records;
 
@@ -8,13 +10,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-pub use records::{CaptureCounts, CommandInfo, CompactsInfo, Ending, Exit, Manifest, NetworkEvent, SsmeInfo};
+pub(crate) use lateness::Delays;
+pub use lateness::Lateness;
+pub use manifest::{CommandInfo, CompactsInfo, Manifest, SsmeInfo};
+pub use records::{CaptureCounts, Carriage, Closing, Ending, Exit, NetworkEvent, Relayed};
 use serde::{Deserialize, Serialize};
 
 use crate::scenario::Scenario;
 
 /// The version of everything in the folder. Raising it takes a way to read every earlier one.
 pub const FORMAT: u32 = 1;
+
+/// What the copies of a trace's files are called.
+const COPIES: [&str; 2] = ["trace", "activity"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -75,13 +83,15 @@ impl Folder {
             io::ErrorKind::AlreadyExists => Error::Occupied(self.0.clone()),
             _ => at(&self.0)(error),
         })?;
-        const COPIES: [&str; 2] = ["trace", "activity"];
         for (original, name) in scenario.trace.iter().flat_map(|trace| &trace.files).zip(COPIES) {
             let mut copy = self.create(&self.0.join(name))?;
             File::open(original).and_then(|mut original| io::copy(&mut original, &mut copy)).map_err(at(original))?;
         }
-        let path = self.0.join("scenario.yaml");
-        fs::write(&path, scenario.to_yaml(COPIES)).map_err(at(&path))
+        self.save_scenario(scenario)
+    }
+
+    pub fn save_scenario(&self, scenario: &Scenario) -> Result<(), Error> {
+        replace(&self.0.join("scenario.yaml"), &scenario.to_yaml(COPIES))
     }
 
     pub fn make_host_folders(&self, hosts: &[String]) -> Result<(), Error> {
@@ -156,6 +166,10 @@ impl Folder {
         self.host(host).join(format!("command-{index}.out"))
     }
 
+    pub fn probe_output(&self, host: &str, index: usize) -> PathBuf {
+        self.host(host).join(format!("ready-{index}.out"))
+    }
+
     fn hosts(&self) -> PathBuf {
         self.0.join("hosts")
     }
@@ -167,5 +181,11 @@ impl Folder {
 
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
     let text = serde_json::to_string_pretty(value).map_err(at(path))?;
-    fs::write(path, text + "\n").map_err(at(path))
+    replace(path, &(text + "\n"))
+}
+
+/// A kill leaves the old text or the new.
+fn replace(path: &Path, text: &str) -> Result<(), Error> {
+    let partial = path.with_added_extension("partial");
+    fs::write(&partial, text).and_then(|()| fs::rename(&partial, path)).map_err(at(path))
 }

@@ -1,136 +1,17 @@
-//! What whoever runs the network writes into the run folder. The hosts' own records are `caravan_core::history`.
+//! The records of whoever runs the network. The hosts' own are `caravan_core::history`.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
-use caravan_core::Ssme;
 use caravan_core::history::seconds;
-use caravan_promotion::{Item, Kind, Policy};
-use caravan_ssme::{Path, Routing, Variant};
+use nix::sys::wait::WaitStatus;
+use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use super::FORMAT;
+use super::Lateness;
 use crate::hosts::Hosts;
 use crate::link::Change;
-use crate::scenario::{Scenario, Tiers};
 use crate::timeline::{Action, Fault};
-
-/// run.json: what was set up, which the history is judged against.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Manifest {
-    pub format: u32,
-    /// The version of Caravan that made the run.
-    pub caravan: String,
-    pub medium: String,
-    pub medium_reason: String,
-    pub setup_s: f64,
-    pub duration_s: f64,
-    pub hosts: Vec<String>,
-    pub ssme: Option<SsmeInfo>,
-    pub compacts: Option<CompactsInfo>,
-    pub commands: Vec<CommandInfo>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SsmeInfo {
-    pub variant: Variant,
-    pub routing: Routing,
-    pub path: Path,
-    /// p0 first.
-    pub members: Vec<String>,
-    pub warmup_s: f64,
-    pub d_s: f64,
-    /// Theorem 9's bound on convergence.
-    pub bound_s: f64,
-    pub hold_s: f64,
-    pub rl_est: u32,
-    pub max_ts: u64,
-    pub max_tid: u64,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CompactsInfo {
-    pub server: String,
-    pub stations: BTreeSet<String>,
-    pub mobiles: BTreeSet<String>,
-    pub team: BTreeSet<String>,
-    pub policy: Policy,
-    pub items: BTreeMap<String, ItemInfo>,
-    /// As the scenario has them, by name.
-    pub constants: Vec<(String, String)>,
-    pub constraints: Vec<(String, String)>,
-    pub retry_s: f64,
-}
-
-/// As it starts.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ItemInfo {
-    pub kind: Kind,
-    pub value: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CommandInfo {
-    pub command: usize,
-    pub host: String,
-    pub daemon: bool,
-    pub may_fail: bool,
-}
-
-impl Manifest {
-    /// The hosts that links have to join: ssME's members, or else all.
-    pub fn members(&self) -> &[String] {
-        self.ssme.as_ref().map_or(&self.hosts, |ssme| &ssme.members)
-    }
-
-    pub fn new(scenario: &Scenario, medium: &str, medium_reason: &str, setup: Duration) -> Self {
-        let ssme = scenario.ssme().map(|Ssme { members, params, hold }| SsmeInfo {
-            variant: params.variant,
-            routing: params.routing,
-            path: params.path,
-            members: members.iter().map(|&host| scenario.hosts.name(host).to_owned()).collect(),
-            warmup_s: seconds(params.warmup),
-            d_s: seconds(params.d),
-            bound_s: params.convergence_bound(),
-            hold_s: seconds(*hold),
-            rl_est: params.rl_est,
-            max_ts: params.max_ts(),
-            max_tid: params.max_tid(),
-        });
-        let item =
-            |(name, item): (&String, &Item)| Some((name.clone(), ItemInfo { kind: item.kind(), value: item.value()? }));
-        let compacts = scenario.tiers().map(|Tiers { config, constants, constraints, .. }| CompactsInfo {
-            server: config.server.clone(),
-            stations: config.stations.clone(),
-            mobiles: config.mobiles.clone(),
-            team: config.team.clone(),
-            policy: config.policy,
-            items: config.items.iter().filter_map(item).collect(),
-            constants: constants.clone(),
-            constraints: constraints.clone(),
-            retry_s: seconds(config.retry),
-        });
-        let commands = scenario.commands.iter().map(|command| CommandInfo {
-            command: command.number,
-            host: scenario.hosts.name(command.host).to_owned(),
-            daemon: command.daemon,
-            may_fail: command.may_fail,
-        });
-        Self {
-            format: FORMAT,
-            caravan: env!("CARGO_PKG_VERSION").to_owned(),
-            medium: medium.to_owned(),
-            medium_reason: medium_reason.to_owned(),
-            setup_s: seconds(setup),
-            duration_s: seconds(scenario.duration),
-            hosts: scenario.hosts.names().to_vec(),
-            ssme,
-            compacts,
-            commands: commands.collect(),
-        }
-    }
-}
 
 /// A link's record is written once the change is in force, so `t` less `planned` is its lateness.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -168,7 +49,7 @@ pub enum NetworkEvent {
     Heal {
         planned: f64,
     },
-    /// Written once the node is dead. The other faults are written just before they happen.
+    /// Written once the host's processes are dead. The other faults are written just before they happen.
     Crash {
         host: String,
         planned: f64,
@@ -192,11 +73,47 @@ pub enum NetworkEvent {
     CommandStart {
         host: String,
         command: usize,
+        /// Unless it had to wait for its host, or started before time 0.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        planned: Option<f64>,
     },
     CommandExit {
         host: String,
         command: usize,
         exit: Exit,
+        /// Its host's crash has killed it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        crashed: bool,
+    },
+    /// It was due while its host was down, and is no daemon.
+    CommandSkipped {
+        host: String,
+        command: usize,
+    },
+    /// Its probe had not succeeded when the waiting ended.
+    NotReady {
+        host: String,
+        command: usize,
+    },
+    /// An event from the control socket, as it was given. What it does has records of its own.
+    Live {
+        given: serde_json::Map<String, serde_json::Value>,
+    },
+    /// A program from outside has joined the host. `exec` numbers them.
+    ExecStart {
+        host: String,
+        exec: u64,
+        argv: Vec<String>,
+    },
+    /// There is no `exit` if its client went away without saying.
+    ExecExit {
+        host: String,
+        exec: u64,
+        exit: Option<Exit>,
+    },
+    /// The orchestrator overslept by more than the tolerance.
+    Stalled {
+        late_s: f64,
     },
     /// A node has ended that was not asked to, or has not stopped cleanly.
     NodeDied {
@@ -208,10 +125,17 @@ pub enum NetworkEvent {
         ending: Ending,
     },
     /// The last record.
-    Closed {
-        medium_dropped: u64,
-        capture: Option<CaptureCounts>,
-    },
+    Closed(Closing),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Closing {
+    #[serde(flatten)]
+    pub carriage: Carriage,
+    pub capture: Option<CaptureCounts>,
+    /// The share of the run for which the machine's processors were busy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub busy: Option<f64>,
 }
 
 impl NetworkEvent {
@@ -241,12 +165,39 @@ impl NetworkEvent {
     }
 }
 
+/// How well the medium kept up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Carriage {
+    /// Frames that were lost by anything but the links' own shapes.
+    pub medium_dropped: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relayed: Option<Relayed>,
+}
+
+/// The frames that the relay delivered, and how long after their links' shapes said.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Relayed {
+    pub frames: u64,
+    pub lateness_ms: Lateness,
+}
+
 /// How a process ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Exit {
     Status(i32),
     Signal(String),
+}
+
+impl Exit {
+    /// The process and its exit, if that is what the status reports.
+    pub(crate) fn of(status: WaitStatus) -> Option<(Pid, Self)> {
+        match status {
+            WaitStatus::Exited(process, code) => Some((process, Self::Status(code))),
+            WaitStatus::Signaled(process, signal, _) => Some((process, Self::Signal(signal.to_string()))),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Exit {
@@ -265,6 +216,8 @@ pub enum Ending {
     /// By SIGINT or SIGTERM.
     Interrupted,
     NodeDied,
+    /// A `ready` probe never succeeded.
+    NotReady,
     /// The orchestrator failed or was killed. No record says so: it is what a history without an end means.
     Broken,
 }

@@ -97,6 +97,17 @@ pub fn contacts_within(
     Ok(found)
 }
 
+/// The times in `window` at which two hosts are within `range` metres, in order.
+pub fn meetings([a, b]: [&Track; 2], range: f64, window: Range<f64>) -> Vec<Range<f64>> {
+    let mut found: Vec<Range<f64>> = Vec::new();
+    solve(a.legs_from(window.start), b.legs_from(window.start), range, &window, |during| match found.last_mut() {
+        Some(last) if during.start <= last.end + INSTANT => last.end = during.end,
+        _ => found.push(during),
+    });
+    found.retain(|during| during.end - during.start > INSTANT);
+    found
+}
+
 /// Enough windows for a typical host to move about one range in each, but not out of proportion to the legs.
 fn window_count(tracks: &[(HostId, Track)], range: f64, end: f64) -> usize {
     let legs =

@@ -8,5 +8,5 @@ pub mod trace;
 mod track;
 
 pub use connected::keep_connected;
-pub use contacts::{Contact, Crossing, MOST_CONTACTS, TooManyContacts, contacts, contacts_within, crossings};
+pub use contacts::{Contact, Crossing, MOST_CONTACTS, TooManyContacts, contacts, contacts_within, crossings, meetings};
 pub use track::{FARTHEST, Point, Track};

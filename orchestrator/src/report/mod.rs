@@ -5,13 +5,15 @@ use std::fmt::{self, Display, Formatter};
 use caravan_ssme::{Path, Routing, Variant};
 use console::{Alignment, measure_text_width, pad_str, style};
 
-use crate::check::{CompactsFigures, Recovery, Span, SsmeFigures, Summary, Verdict};
-use crate::folder::{Ending, Exit, Folder};
+use crate::check::{CompactsFigures, MachineFigures, Recovery, Span, SsmeFigures, Summary, Verdict};
+use crate::folder::{Ending, Exit, Folder, Lateness};
 use crate::text::{self, count};
 
 /// With more hosts than this, the table shows those that waited longest.
 const HOST_ROWS: usize = 12;
 const FAULT_ROWS: usize = 6;
+/// For each check.
+const FINDING_ROWS: usize = 8;
 
 pub(crate) struct Report<'a> {
     pub(crate) summary: &'a Summary,
@@ -44,21 +46,29 @@ impl Display for Report<'_> {
             Verdict::Fail => style("fail").red(),
         };
         writeln!(f, "\n{}", row("verdict", verdict.bold()))?;
-        summary.findings.iter().try_for_each(|finding| writeln!(f, "  {}: {}", finding.check, finding.reason))
+        for findings in summary.findings.chunk_by(|one, next| (one.verdict, one.check) == (next.verdict, next.check)) {
+            findings
+                .iter()
+                .take(FINDING_ROWS)
+                .try_for_each(|finding| writeln!(f, "  {}: {}", finding.check, finding.reason))?;
+            if findings.len() > FINDING_ROWS {
+                writeln!(f, "  {}: and {} more, in summary.json", findings[0].check, findings.len() - FINDING_ROWS)?;
+            }
+        }
+        Ok(())
     }
 }
 
 impl Report<'_> {
     fn files(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let quoted = |text: String| shlex::try_quote(&text).map_or_else(|_| text.clone(), Into::into);
         writeln!(
             f,
             "{}",
             row("files", format_args!("{}: summary.json, events.jsonl and more", self.folder.path().display()))
         )?;
         if self.folder.capture().exists() {
-            let script = quoted(format!("lua_script:{}", self.folder.dissector().display()));
-            let capture = quoted(self.folder.capture().display().to_string());
+            let script = text::quoted(&format!("lua_script:{}", self.folder.dissector().display()));
+            let capture = text::quoted(&self.folder.capture().display().to_string());
             writeln!(f, "{}", row("open", format_args!("wireshark -X {script} -r {capture}")))?;
         }
         Ok(())
@@ -87,17 +97,15 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
     let early = match summary.ending {
         Ending::Completed => "",
         Ending::Interrupted => " (interrupted)",
-        Ending::NodeDied | Ending::Broken => " (cut short)",
+        Ending::NodeDied | Ending::NotReady | Ending::Broken => " (cut short)",
     };
     let hosts = count(summary.hosts, "host");
     let setup = if summary.setup_s > 0.0 { format!(", set up in {:.3} s", summary.setup_s) } else { String::new() };
     let mut rows = vec![("run", format!("{hosts} for {:.1} s{early}{setup}", summary.duration_s))];
-    let behind = note(summary.medium_dropped, "frames were lost because it fell behind");
-    rows.push(("medium", format!("{} ({}){behind}", summary.medium, summary.medium_reason)));
+    rows.push(("medium", format!("{} ({})", summary.medium, summary.medium_reason)));
+    rows.extend(summary.machine.iter().map(|machine| ("machine", machine_figures(machine))));
 
-    let (links, late) = (&summary.links, &summary.links.lateness_ms);
-    let lateness = format!(", late by {:.2} ms (p50), {:.2} ms (p99), {:.2} ms (max)", late.p50, late.p99, late.max);
-    let lateness = if late.max > 0.0 { &lateness } else { "" };
+    let (links, lateness) = (&summary.links, lateness(summary.links.lateness_ms));
     rows.push(("links", format!("{} at first, then {}{lateness}", links.initial, count(links.changes, "change"))));
 
     if let Some(ssme) = &summary.ssme {
@@ -116,6 +124,20 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
         rows.push(("capture", format!("{}, {} dropped{over}", count(capture.frames, "frame"), capture.dropped)));
     }
     rows
+}
+
+fn lateness(Lateness { p50, p99, max }: Lateness) -> String {
+    if max > 0.0 { format!(", late by {p50:.2} ms (p50), {p99:.2} ms (p99), {max:.2} ms (max)") } else { String::new() }
+}
+
+fn machine_figures(machine: &MachineFigures) -> String {
+    let pace =
+        if machine.kept_up { "kept up".into() } else { format!("fell behind: {}", machine.lapses.join(", and ")) };
+    let busy = machine.busy.map(|busy| format!("; {:.0}% busy", 100.0 * busy));
+    let relayed = machine
+        .relayed
+        .map(|relayed| format!("; relayed {}{}", count(relayed.frames, "frame"), lateness(relayed.lateness_ms)));
+    [Some(pace), busy, relayed].into_iter().flatten().collect()
 }
 
 fn ssme_figures(ssme: &SsmeFigures, connected: f64) -> Vec<(&'static str, String)> {

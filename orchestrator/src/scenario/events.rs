@@ -6,10 +6,11 @@ use std::time::Duration;
 use caravan_core::HostId;
 
 use super::file::{self, File, Motion, Name, OneOrMore};
-use super::links::{amended, pair};
+use super::links::{amended, amendment, pair};
 use super::problem::{Place, Problem};
 use crate::hosts::Hosts;
-use crate::link::{Pair, Shape};
+use crate::link::{Amendment, Pair, Shape};
+use crate::mobility::Point;
 use crate::timeline::{Blow, Fault, Storm, Ways};
 
 const MOST_BLOWS: f64 = 1e6;
@@ -18,7 +19,8 @@ const MOST_BLOWS: f64 = 1e6;
 pub enum Event {
     /// Holds the link so wherever its hosts are, or (with `None`) leaves it to them again.
     Force(Pair, Option<Ways>),
-    Shape(Pair, Shape),
+    /// The shape is what the amendment makes of the link's, unless that is also changed live.
+    Shape(Pair, Amendment, Shape),
     /// Each host's side. No link joins two sides.
     Partition(Vec<u16>),
     Heal,
@@ -26,15 +28,17 @@ pub enum Event {
     Storm(Storm),
     /// Whether hosts move from now on.
     Moving(bool),
+    /// The host leaves its path for a straight line, at this speed or else at once, and rests at its end.
+    Move(HostId, Point, Option<f64>),
     /// Hold the timeline until ssME has converged.
     Wait,
 }
 
 struct Resolver<'a> {
+    file: &'a File,
     hosts: &'a Hosts,
-    radio: Shape,
-    /// Each link's shape, as of the event being resolved.
-    shapes: HashMap<Pair, Shape>,
+    /// The shape that a link has before the event.
+    shape_of: &'a dyn Fn(Pair) -> Shape,
 }
 
 /// In order of time, and then as written.
@@ -44,30 +48,44 @@ pub(super) fn resolve(
     radio: Shape,
     listed: &[(Pair, Shape)],
 ) -> Result<Vec<(Duration, Event)>, Problem> {
-    let mut resolver = Resolver { hosts, radio, shapes: listed.iter().copied().collect() };
+    let mut shapes: HashMap<Pair, Shape> = listed.iter().copied().collect();
     let mut in_order: Vec<_> = file.events.iter().enumerate().collect();
     in_order.sort_by_key(|(_, event)| event.at.0);
     let resolve = |(index, written): (usize, &file::Event)| {
-        let place = Place::of("events").at(index);
-        let event = resolver.event(written, &place)?;
-        let (needs_nodes, needs_ssme) = match &event {
-            Event::Storm(Storm { of, .. }) => {
-                (of.iter().any(|blow| blow.fault().is_some()), of.contains(&Blow::Corrupt))
-            }
-            Event::Fault(fault, _) => (true, *fault == Fault::Corrupt),
-            event => (false, *event == Event::Wait),
-        };
-        let has_nodes = file.ssme.is_some() || file.compacts.is_some();
-        place.require(has_nodes || !needs_nodes, "this acts on nodes, and none starts without `ssme` or `compacts`")?;
-        place.require(file.ssme.is_some() || !needs_ssme, "this acts on ssME, and the scenario has no `ssme`")?;
-        place.require(file.mobility.is_some() || written.mobility.is_none(), "the scenario has no `mobility`")?;
+        let shape_of = |pair| shapes.get(&pair).copied().unwrap_or(radio);
+        let event = one(file, hosts, &shape_of, written, &Place::of("events").at(index))?;
+        if let Event::Shape(pair, _, shape) = event {
+            shapes.insert(pair, shape);
+        }
         Ok((written.at.0, event))
     };
     in_order.into_iter().map(resolve).collect()
 }
 
+pub(super) fn one(
+    file: &File,
+    hosts: &Hosts,
+    shape_of: &dyn Fn(Pair) -> Shape,
+    written: &file::Event,
+    place: &Place,
+) -> Result<Event, Problem> {
+    let resolver = Resolver { file, hosts, shape_of };
+    resolver.event(written, place).and_then(|event| resolver.fitting(event, place))
+}
+
 impl Resolver<'_> {
-    fn event(&mut self, event: &file::Event, place: &Place) -> Result<Event, Problem> {
+    fn fitting(&self, event: Event, place: &Place) -> Result<Event, Problem> {
+        let needs_ssme = match &event {
+            Event::Storm(Storm { of, .. }) => of.contains(&Blow::Corrupt),
+            event => matches!(event, Event::Fault(Fault::Corrupt, _) | Event::Wait),
+        };
+        place.require(self.file.ssme.is_some() || !needs_ssme, "this acts on ssME, and the scenario has no `ssme`")?;
+        let needs_mobility = matches!(event, Event::Moving(_));
+        place.require(self.file.mobility.is_some() || !needs_mobility, "the scenario has no `mobility`")?;
+        Ok(event)
+    }
+
+    fn event(&self, event: &file::Event, place: &Place) -> Result<Event, Problem> {
         let hosts = self.hosts;
         let force = |ends: &Option<Vec<Name>>, key, ways: fn(HostId) -> Option<Ways>| {
             let (ends, place) = (ends.as_ref()?, place.at(key));
@@ -94,6 +112,7 @@ impl Resolver<'_> {
             event.heal.map(|_| Ok(Event::Heal)),
             event.storm.as_ref().map(|settings| storm(settings, event.at.0, &place.at("storm"))),
             event.mobility.map(|motion| Ok(Event::Moving(motion == Motion::Resume))),
+            event.r#move.as_ref().map(|to| self.journey(to, &place.at("move"))),
             event.wait.map(|_| Ok(Event::Wait)),
         ];
         let mut given = given.into_iter().flatten();
@@ -103,12 +122,16 @@ impl Resolver<'_> {
         }
     }
 
-    fn shape(&mut self, link: &file::Link, place: &Place) -> Result<Event, Problem> {
+    fn shape(&self, link: &file::Link, place: &Place) -> Result<Event, Problem> {
         place.require(link.schedule.is_none() && link.during.is_none(), "a schedule belongs in `links`")?;
         let pair = pair(&link.between, self.hosts, place)?;
-        let shape = self.shapes.entry(pair).or_insert(self.radio);
-        *shape = amended(*shape, link, place)?;
-        Ok(Event::Shape(pair, *shape))
+        Ok(Event::Shape(pair, amendment(link), amended((self.shape_of)(pair), link, place)?))
+    }
+
+    fn journey(&self, to: &file::Move, place: &Place) -> Result<Event, Problem> {
+        let speed = to.speed.map(|speed| speed.0);
+        place.at("speed").require(speed.is_none_or(|speed| speed >= 1e-6), "must be at least 1e-6 m/s")?;
+        Ok(Event::Move(super::host(self.hosts, &to.host, &place.at("host"))?, Point([to.x.0, to.y.0, to.z.0]), speed))
     }
 
     /// The hosts that are not named make one more side.

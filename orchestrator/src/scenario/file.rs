@@ -9,7 +9,7 @@ use serde_with::skip_serializing_none;
 use super::compacts::Compacts;
 use super::movement::Mobility;
 use super::radios::Radio;
-use super::units::{Bytes, Percent, Rate, Time};
+use super::units::{Bytes, Metres, Percent, Rate, Speed, Time};
 use crate::timeline::Blow;
 
 #[skip_serializing_none]
@@ -24,6 +24,8 @@ pub(super) struct File {
     pub(super) until: Until,
     pub(super) seed: u64,
     pub(super) hosts: Option<Hosts>,
+    pub(super) ipv6: bool,
+    pub(super) forwarding: bool,
     pub(super) radio: Radio,
     pub(super) mobility: Option<Mobility>,
     pub(super) links: Vec<ShortLink>,
@@ -35,6 +37,7 @@ pub(super) struct File {
     pub(super) commands: Vec<Command>,
     pub(super) workdir: Option<PathBuf>,
     pub(super) capture: Capture,
+    pub(super) tolerance: Option<Time>,
     pub(super) sim: Option<Sim>,
 }
 
@@ -46,6 +49,8 @@ pub enum Until {
     Duration,
     /// The last of the commands that are not daemons, if it ends within the duration.
     CommandsEnd,
+    /// Ctrl-C, SIGTERM or `caravan ctl DIR stop`. The duration then only says how long the hosts move.
+    Interrupted,
 }
 
 /// A key with nothing after it, such as `ssme:`, asks for the defaults.
@@ -126,7 +131,20 @@ pub(super) struct Event {
     pub(super) corrupt: Option<OneOrMore<Name>>,
     pub(super) storm: Option<Storm>,
     pub(super) mobility: Option<Motion>,
+    pub(super) r#move: Option<Move>,
     pub(super) wait: Option<Wait>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a move such as { host: a, x: 100, y: 0, speed: 2 }")]
+pub(super) struct Move {
+    pub(super) host: Name,
+    pub(super) x: Metres,
+    pub(super) y: Metres,
+    #[serde(default)]
+    pub(super) z: Metres,
+    pub(super) speed: Option<Speed>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -204,6 +222,7 @@ pub(super) struct Node {
     pub(super) ack: Option<Time>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a command such as { host: a, at: 1s, run: \"ping -c 3 {b}\" }")]
 pub(super) struct Command {
@@ -215,6 +234,10 @@ pub(super) struct Command {
     pub(super) daemon: bool,
     #[serde(default)]
     pub(super) may_fail: bool,
+    #[serde(default)]
+    pub(super) spared: bool,
+    pub(super) ready: Option<String>,
+    pub(super) ready_within: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use super::file::{self, Name};
 use super::problem::{Place, Problem};
 use super::units::Time;
 use crate::hosts::Hosts;
-use crate::link::{Pair, Shape};
+use crate::link::{Amendment, Pair, Shape};
 
 const MOST_SWITCHES: usize = 1_000_000;
 const LONGEST_DELAY: Duration = Duration::from_secs(3600);
@@ -73,13 +73,16 @@ pub(super) fn pair(ends: &[Name], hosts: &Hosts, place: &Place) -> Result<Pair, 
 
 /// `base`, with whatever the link gives in its place.
 pub(super) fn amended(base: Shape, link: &file::Link, place: &Place) -> Result<Shape, Problem> {
-    let shape = Shape {
-        delay: link.delay.map_or(base.delay, |delay| delay.0),
-        jitter: link.jitter.map_or(base.jitter, |jitter| jitter.0),
-        loss: link.loss.map_or(base.loss, |loss| loss.0 / 100.0),
-        rate: link.rate.map_or(base.rate, |rate| rate.0),
-    };
-    checked(shape, place)
+    checked(amendment(link).to(base), place)
+}
+
+pub(super) fn amendment(link: &file::Link) -> Amendment {
+    Amendment {
+        delay: link.delay.map(|delay| delay.0),
+        jitter: link.jitter.map(|jitter| jitter.0),
+        loss: link.loss.map(|loss| loss.0 / 100.0),
+        rate: link.rate.map(|rate| rate.0),
+    }
 }
 
 pub(super) fn checked(shape: Shape, place: &Place) -> Result<Shape, Problem> {

@@ -8,6 +8,7 @@ mod exact;
 mod file;
 mod forms;
 mod links;
+mod live;
 mod locate;
 mod models;
 mod movement;
@@ -27,11 +28,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use caravan_core::{HostId, Ssme};
-pub use commands::Command;
+pub use commands::{Command, Probe};
 pub use compacts::Tiers;
 pub use events::Event;
 use file::File;
 pub use file::{Capture, Record, Until};
+pub use live::LiveEvent;
 pub use problem::Error;
 use problem::{Place, Problem};
 pub use question::{Question, Subject};
@@ -39,6 +41,7 @@ pub use radios::Radios;
 use source::Source;
 pub use traces::Origin;
 pub use tuning::Protocols;
+use units::LONGEST;
 pub use units::{Bytes, Metres, Time};
 
 use crate::hosts::Hosts;
@@ -50,10 +53,12 @@ use crate::mobility::{Contact, Track};
 pub struct Scenario {
     /// Where its commands start.
     pub workdir: PathBuf,
+    /// How far its timeline is planned. See [`Self::end`].
     pub duration: Duration,
     pub until: Until,
     pub seed: u64,
     pub hosts: Hosts,
+    pub ip: Ip,
     pub radios: Radios,
     /// The hosts that have a position.
     pub tracks: Vec<(HostId, Track)>,
@@ -74,9 +79,18 @@ pub struct Scenario {
     pub protocols: Option<Protocols>,
     pub commands: Vec<Command>,
     pub capture: Capture,
+    /// How late the machine may be, and still count as keeping up.
+    pub tolerance: Duration,
     pub disorder: Disorder,
     /// The scenario as written, with what was derived filled in.
     filled: File,
+}
+
+/// The settings of the hosts' network stacks.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ip {
+    pub v6: bool,
+    pub forwarding: bool,
 }
 
 /// What the simulator does that a real run cannot.
@@ -129,6 +143,11 @@ impl Scenario {
         serde_yaml::to_string(&file).expect("a scenario is made of text, numbers, lists and maps")
     }
 
+    /// When a run ends at the latest.
+    pub fn end(&self) -> Duration {
+        if self.until == Until::Interrupted { LONGEST } else { self.duration }
+    }
+
     pub fn ssme(&self) -> Option<&Ssme> {
         self.protocols.as_ref()?.config.ssme.as_ref()
     }
@@ -149,16 +168,20 @@ impl Scenario {
         let schedules = links::schedules(&file.links, &links, duration)?;
         file.compacts.iter().try_for_each(|compacts| compacts.wire(&hosts, &mut links))?;
         let events = events::resolve(&file, &hosts, radios.shape, &links)?;
-        let commands = commands::resolve(&file.commands, &hosts, duration)?;
-        let ends = file.until == Until::Duration || commands.iter().any(|command| !command.daemon);
+        let is_open = file.until == Until::Interrupted;
+        let commands = commands::resolve(&mut file.commands, &hosts, if is_open { LONGEST } else { duration })?;
+        let ends = file.until != Until::CommandsEnd || commands.iter().any(|command| !command.daemon);
         Place::of("until").require(ends, "there is no command that ends")?;
 
-        let workdir = Path::new(".").join(folder).join(file.workdir.take().unwrap_or_default());
+        let mut workdir = Path::new(".").join(folder).join(file.workdir.take().unwrap_or_default());
         if !commands.is_empty() {
             let missing = |error| Place::of("workdir").problem(format!("{}: {error}", workdir.display()));
             // In full, so that a saved scenario's commands find their files. YAML can hold only UTF-8.
-            file.workdir = Some(workdir.canonicalize().map_err(missing)?).filter(|path| path.to_str().is_some());
+            workdir = workdir.canonicalize().map_err(missing)?;
+            file.workdir = Some(workdir.clone()).filter(|path| path.to_str().is_some());
         }
+        let tolerance = file.tolerance.get_or_insert(Time(Duration::from_millis(100))).0;
+        Place::of("tolerance").require(tolerance >= Duration::from_millis(1), "must be at least 1ms")?;
         let sim = file.sim.clone().unwrap_or_default();
         Place::of("sim.drift").require(sim.drift.0 <= 50.0, "may be at most 50%")?;
         let [duplicate, reorder, drift] = [sim.duplicate, sim.reorder, sim.drift].map(|percent| percent.0 / 100.0);
@@ -169,6 +192,7 @@ impl Scenario {
             until: file.until,
             seed: file.seed,
             hosts,
+            ip: Ip { v6: file.ipv6, forwarding: file.forwarding },
             radios,
             tracks,
             keep_connected: file.mobility.as_ref().is_some_and(|mobility| mobility.connected == Some(true)),
@@ -181,12 +205,27 @@ impl Scenario {
             protocols: None,
             commands,
             capture: file.capture,
+            tolerance,
             disorder: Disorder { duplicate, reorder, late: sim.late.0, drift, fsync: sim.fsync.0 },
             filled: file,
         };
+        if is_open {
+            scenario.leave_open();
+        }
         let shapes = scenario.shapes_in_use();
         scenario.protocols = tuning::resolve(&mut scenario.filled, &scenario.hosts, &shapes, duration)?;
         Ok(scenario)
+    }
+
+    /// For a run that outlasts its duration: the hosts rest from then on, and later events and commands still happen.
+    fn leave_open(&mut self) {
+        let rest_from = self.duration.as_secs_f64();
+        self.tracks.iter_mut().for_each(|(_, track)| *track = track.excerpt(0.0, rest_from, 1.0));
+        self.contacts.retain(|contact| contact.during.start <= rest_from);
+        let events =
+            self.events.iter().map(|(at, event)| if let Event::Storm(storm) = event { storm.until } else { *at });
+        let times = events.chain(self.commands.iter().map(|command| command.at));
+        self.duration = times.chain(self.schedules.iter().map(|&(at, ..)| at)).fold(self.duration, Duration::max);
     }
 
     /// Every shape that a link may have while it is up.
@@ -196,10 +235,11 @@ impl Scenario {
         let forced =
             events().filter_map(|event| if let Event::Force(pair, Some(_)) = event { Some(*pair) } else { None });
         let unlisted: HashSet<Pair> = forced.filter(|pair| !listed.contains(pair)).collect();
-        let roaming = self.tracks.len() > 1 || !self.contacts.is_empty();
+        let is_moved = events().any(|event| matches!(event, Event::Move(..)));
+        let roaming = self.tracks.len() > 1 || !self.contacts.is_empty() || is_moved;
 
         let reshaped = events().filter_map(|event| match event {
-            Event::Shape(pair, shape) if roaming || listed.contains(pair) || unlisted.contains(pair) => Some(*shape),
+            Event::Shape(pair, _, shape) if roaming || listed.contains(pair) || unlisted.contains(pair) => Some(*shape),
             _ => None,
         });
         let radio = self.radios.shapes().filter(|_| roaming || !unlisted.is_empty());

@@ -8,7 +8,7 @@ use caravan_core::HostId;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::file::{self, File, Name, OneOrMore};
+use super::file::{self, File, Name, OneOrMore, Until};
 use super::models::{Layout, Settings};
 use super::problem::{Place, Problem};
 use super::traces::{Origin, Trace};
@@ -197,8 +197,14 @@ impl Placer {
 
 /// The scenario's, or else the trace's `length`.
 fn duration(file: &File, length: Option<Duration>) -> Result<Duration, Problem> {
-    let missing = || Place::default().problem("missing key `duration`, such as `duration: 20s`");
-    let duration = file.duration.map(|Time(duration)| duration).or(length).ok_or_else(missing)?;
+    let is_open = file.until == Until::Interrupted;
+    let is_timeless = file.compacts.is_none()
+        && file.links.iter().all(|link| link.0.schedule.is_none())
+        && file.mobility.iter().all(|given| given.layout.is_some() && given.paths.is_none() && given.groups.is_none());
+    let why = if is_open { ", which says how long movement, schedules and workloads go on" } else { "" };
+    let missing = || Place::default().problem(format!("missing key `duration`, such as `duration: 20s`{why}"));
+    let any = (is_open && is_timeless).then_some(Duration::from_secs(1));
+    let duration = file.duration.map(|Time(duration)| duration).or(length).or(any).ok_or_else(missing)?;
     let cause = "it lasts over a year; is a time in it wrong? Choose a part with `from` and `until`, or set `speedup`";
     Place::of("mobility.trace").require(duration <= LONGEST, cause)?;
     Place::of("duration").require(!duration.is_zero(), "must be more than 0").map(|()| duration)

@@ -18,7 +18,7 @@ use caravan_core::Input;
 use world::World;
 
 use crate::check::Judge;
-use crate::folder::{Ending, Error, Folder, Manifest, NetworkEvent, at};
+use crate::folder::{Closing, Ending, Error, Folder, Manifest, NetworkEvent, at};
 use crate::scenario::{Protocols, Scenario};
 use crate::timeline::{Action, Timeline};
 
@@ -57,7 +57,11 @@ pub fn run(
     folder: &Folder,
     progress: impl FnMut(Progress) -> ControlFlow<()>,
 ) -> Result<(), Error> {
-    let manifest = Manifest { commands: Vec::new(), ..Manifest::new(scenario, "sim", "virtual time", Duration::ZERO) };
+    let manifest = Manifest {
+        commands: Vec::new(),
+        tolerance_s: None,
+        ..Manifest::new(scenario, "sim", "virtual time", Duration::ZERO)
+    };
     folder.write_manifest(&manifest)?;
     if scenario.tiers().is_some() {
         folder.make_host_folders(scenario.hosts.names())?;
@@ -92,7 +96,7 @@ pub fn run(
     simulation.world.record(&NetworkEvent::End { ending });
     scenario.hosts.ids().for_each(|host| simulation.world.input(host, Input::Stop));
     simulation.world.save_stores()?;
-    simulation.world.record(&NetworkEvent::Closed { medium_dropped: 0, capture: None });
+    simulation.world.record(&NetworkEvent::Closed(Closing::default()));
     simulation.write_history(0)
 }
 

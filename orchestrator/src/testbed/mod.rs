@@ -1,7 +1,9 @@
 //! Runs a timeline on real network namespaces, and leaves its history in a run folder.
 
+pub mod control;
 mod error;
-mod launcher;
+mod interior;
+mod load;
 pub mod medium;
 mod namespace;
 mod netlink;
@@ -9,6 +11,7 @@ mod network;
 mod recorder;
 mod replay;
 mod sandbox;
+mod stack;
 mod supervisor;
 
 use std::sync::{Arc, mpsc};
@@ -16,23 +19,22 @@ use std::time::{Duration, Instant};
 
 use error::Attempt;
 pub use error::Error;
-use launcher::Launcher;
+use load::Ticks;
 use network::{Namespaces, Network};
 use recorder::Recorder;
 use replay::Replay;
 pub use sandbox::Sandbox;
-use supervisor::Supervisor;
+use supervisor::{Site, Supervisor};
 
 use crate::capture::Capture;
-use crate::folder::{Folder, Manifest, NetworkEvent};
-use crate::scenario::{Record, Scenario};
+use crate::folder::{Closing, Folder, Manifest, NetworkEvent};
+use crate::scenario::{Ip, Record, Scenario};
 use crate::timeline::{Action, Timeline};
-use crate::worker::Worker;
 
 /// A network that is built, with its initial links up and nothing running on it.
-pub struct Testbed<'a> {
+pub struct Testbed {
     sandbox: Sandbox,
-    scenario: &'a Scenario,
+    scenario: Arc<Scenario>,
     timeline: Timeline,
     plan: medium::Plan,
     namespaces: Namespaces,
@@ -49,18 +51,21 @@ pub struct Options<'a> {
 /// Whether hosts can be built at all.
 pub fn probe_hosts(_: &Sandbox) -> Result<(), Error> {
     let plan = medium::Plan::Relay { because: String::new() };
-    network::build(1, &plan, true).and_then(|(_, network)| network.finish()).map(drop)
+    let (_, mut network) = network::build(1, &plan, Ip::default())?;
+    network.use_whole_frames().and_then(|()| network.finish()).map(drop)
 }
 
-impl<'a> Testbed<'a> {
+impl Testbed {
     pub fn build(
         sandbox: Sandbox,
-        scenario: &'a Scenario,
+        scenario: Arc<Scenario>,
         timeline: Timeline,
         plan: medium::Plan,
     ) -> Result<Self, Error> {
-        let whole_frames = !plan.is_transparent() || scenario.capture.record != Record::Off;
-        let (namespaces, mut network) = network::build(scenario.hosts.count(), &plan, whole_frames)?;
+        let (namespaces, mut network) = network::build(scenario.hosts.count(), &plan, scenario.ip)?;
+        if !plan.is_transparent() || scenario.capture.record != Record::Off {
+            network.use_whole_frames()?;
+        }
         network.apply(&timeline.initial())?;
         Ok(Self { sandbox, scenario, timeline, plan, namespaces, network })
     }
@@ -74,34 +79,47 @@ impl<'a> Testbed<'a> {
             .then(|| Capture::start(scenario.capture, folder, private.join("key.log")))
             .transpose()
             .attempt("start the capture")?;
-        let key_log = capture.as_ref().map(|capture| capture.key_log.clone());
-        let launcher = Launcher { scenario, folder, namespaces, private, key_log, log_filter: options.log_filter };
-        let nodes = launcher.prepare()?;
+        let site = Site {
+            scenario: &scenario,
+            folder: Folder::at(folder.path().canonicalize().attempt("find the run folder")?),
+            namespaces,
+            private,
+            key_log: capture.as_ref().map(|capture| capture.key_log.clone()),
+            log_filter: options.log_filter,
+        };
+        let recorder = Arc::new(Recorder::new(folder.create(&folder.network_history())?));
+        let initial = timeline.initial().into_iter().map(|(pair, change)| Action::Link(pair, change));
+        recorder.record(initial.filter_map(|action| NetworkEvent::of(action, &scenario.hosts, Duration::ZERO)))?;
 
         let (sender, messages) = mpsc::channel();
         supervisor::forward_signals(sandbox.signals, sender.clone())?;
-        let initial = timeline.initial().into_iter().map(|(pair, change)| Action::Link(pair, change));
-        let initial = initial.filter_map(|action| NetworkEvent::of(action, &scenario.hosts, Duration::ZERO));
-        let history = folder.create(&folder.network_history())?;
-        folder.write_manifest(&Manifest::new(scenario, plan.name(), plan.reason(), options.asked.elapsed()))?;
-        let hosts = scenario.hosts.clone();
-        let recorder = Arc::new(Recorder::start(history, initial)?);
+        let replay = Replay::prepare((scenario.clone(), timeline), network, recorder.clone(), sender.clone())?;
+        let mut supervisor = Supervisor::start(&site, &recorder, messages)?;
+        let control = control::Server::start(folder.path(), replay.inbox.clone(), sender).inspect_err(
+            |error| tracing::warn!(%error, "the run folder cannot hold a socket, so `exec` and `ctl` will not work"),
+        );
+        let describe =
+            || folder.write_manifest(&Manifest::new(&scenario, plan.name(), plan.reason(), options.asked.elapsed()));
+        describe()?;
+        supervisor.await_probes()?.then(describe).transpose()?;
 
-        let clock = recorder.clock();
-        let replay = Replay { network, timeline, hosts, clock, recorder: recorder.clone(), supervisor: sender };
-        let replay = Worker::start("replay", |stop| replay.run(stop)).attempt("start the replay")?;
-        let nodes = nodes.into_iter().map(|node| node.release(clock));
-        let mut supervisor = Supervisor::new(&launcher, &recorder, messages, nodes);
-        let ending = supervisor.watch(|now| {
+        let (ticks, clock) = (Ticks::now(), recorder.start_clock()?);
+        replay.begin(clock);
+        let ending = supervisor.watch(clock, |now| {
             progress(now);
-            !replay.has_ended()
+            !replay.has_failed()
         })?;
 
-        let network = replay.finish()?;
+        let (network, live) = replay.finish()?;
+        let busy = ticks.and_then(Ticks::busy_since);
         recorder.record([NetworkEvent::End { ending }])?;
+        drop(control);
         supervisor.dismiss()?;
-        let medium_dropped = network.finish()?;
+        let carriage = network.finish()?;
         let capture = capture.map(Capture::finish).transpose().attempt("write the capture")?;
-        recorder.record([NetworkEvent::Closed { medium_dropped, capture }])
+        if !live.is_empty() {
+            folder.save_scenario(&scenario.with_live(live))?;
+        }
+        recorder.record([NetworkEvent::Closed(Closing { carriage, capture, busy })])
     }
 }

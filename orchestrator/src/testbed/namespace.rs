@@ -1,35 +1,64 @@
-//! Network namespaces that have no name, and last as long as a descriptor or a process holds them.
+//! Namespaces that have no name, and last as long as a descriptor or a process holds them.
 
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::MetadataExt;
 
 use nix::sched::{CloneFlags, setns, unshare};
+use nix::unistd::Pid;
 
 use super::error::{Attempt, Error};
 
-pub(super) struct Namespace(File);
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Kind {
+    Net,
+    Mount,
+    /// The host's name.
+    Uts,
+}
+
+impl Kind {
+    /// As in /proc/PID/ns.
+    pub(super) fn name(self) -> &'static str {
+        ["net", "mnt", "uts"][self as usize]
+    }
+
+    fn flag(self) -> CloneFlags {
+        [CloneFlags::CLONE_NEWNET, CloneFlags::CLONE_NEWNS, CloneFlags::CLONE_NEWUTS][self as usize]
+    }
+
+    /// The [`Namespace::id`] of the one that a process is in. A process that has ended is in none.
+    pub(super) fn of(self, process: Pid) -> Option<u64> {
+        fs::metadata(format!("/proc/{process}/ns/{}", self.name())).ok().map(|namespace| namespace.ino())
+    }
+}
+
+pub(super) struct Namespace(File, Kind);
 
 impl Namespace {
-    /// The one that this thread is in, prepared for interfaces that send nothing of their own accord.
-    pub(super) fn adopt() -> Result<Self, Error> {
-        // This setting belongs to the namespace, not to the machine. IPv6 would announce each new interface.
-        match fs::write("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1") {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            written => written.attempt("turn IPv6 off in a namespace")?,
-        }
-        File::open("/proc/thread-self/ns/net").map(Self).attempt("hold a network namespace")
+    /// The one that this thread is in.
+    pub(super) fn current(kind: Kind) -> Result<Self, Error> {
+        Ok(Self(File::open(format!("/proc/thread-self/ns/{}", kind.name())).attempt("hold a namespace")?, kind))
     }
 
     /// Makes a new one, and leaves this thread in it.
-    pub(super) fn create() -> Result<Self, Error> {
-        unshare(CloneFlags::CLONE_NEWNET).attempt("create a network namespace (see sysctl user.max_net_namespaces)")?;
-        Self::adopt()
+    pub(super) fn create(kind: Kind) -> Result<Self, Error> {
+        let name = kind.name();
+        unshare(kind.flag()).attempt(format_args!("create a namespace (see sysctl user.max_{name}_namespaces)"))?;
+        Self::current(kind)
     }
 
     /// Moves this thread, and so the sockets and processes that it goes on to make.
     pub(super) fn enter(&self) -> Result<(), Error> {
-        setns(&self.0, CloneFlags::CLONE_NEWNET).attempt("enter a network namespace")
+        if let Kind::Mount = self.1 {
+            unshare(CloneFlags::CLONE_FS).attempt("give a thread a root of its own")?;
+        }
+        setns(&self.0, self.1.flag()).attempt("enter a namespace")
+    }
+
+    pub(super) fn id(&self) -> io::Result<u64> {
+        self.0.metadata().map(|namespace| namespace.ino())
     }
 }
 

@@ -26,6 +26,9 @@ const REMEDY: &str = "Run as root, or let ordinary users have user namespaces:
   elsewhere:              sudo sysctl user.max_user_namespaces=1000 kernel.unprivileged_userns_clone=1
   Docker:                 docker run --privileged";
 
+/// The file in the private folder that is also /etc/hosts.
+pub(super) const HOSTS_FILE: &str = "hosts";
+
 /// Proof that the process is inside. Its network namespace is the medium's.
 pub struct Sandbox {
     /// Whether a user namespace stands in for root.
@@ -110,6 +113,12 @@ fn mount_file_systems() -> Result<File, Error> {
     // /proc lends its mount point for a moment, so that nothing of the user's is hidden or created.
     mount(Some("tmpfs"), "/proc", Some("tmpfs"), MsFlags::empty(), Some("mode=700")).attempt("mount a tmpfs")?;
     let private = File::open("/proc").attempt("open the private folder")?;
+    // Empty for now. It can be mounted only while its file system is.
+    let names = PathBuf::from("/proc").join(HOSTS_FILE);
+    fs::write(&names, "").attempt("make a hosts file")?;
+    if let Err(error) = mount(Some(&names), "/etc/hosts", None::<&str>, MsFlags::MS_BIND, None::<&str>) {
+        tracing::warn!(%error, "cannot cover /etc/hosts, so hosts will not know each other's names");
+    }
     umount2("/proc", MntFlags::MNT_DETACH).attempt("detach the private folder")?;
     let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
     mount(Some("proc"), "/proc", Some("proc"), flags, None::<&str>).attempt("mount /proc")?;

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::log::{Kind, Log, ShapeId};
 use super::reach::{Moment, Ring};
-use super::{Action, Fault, Ways};
+use super::{Action, Fault, Status, Ways};
 use crate::link::{Pair, Shape};
 use crate::random::{self, Use};
 use crate::scenario::{Event, Scenario};
@@ -40,7 +40,7 @@ pub(super) struct Fold {
     /// Each host's side, during a partition.
     sides: Option<Vec<u16>>,
     jams: HashMap<u64, Pair>,
-    nodes: Vec<Node>,
+    pub(super) hosts: Vec<Status>,
     /// What this instant's causes have touched, and what they ask for besides link changes.
     touched: Vec<Pair>,
     actions: Vec<Action>,
@@ -62,13 +62,6 @@ struct Link {
     own_shape: Option<ShapeId>,
     /// What the timeline last said of it, unless that was that it is down.
     state: Option<(Ways, ShapeId)>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Node {
-    Running,
-    Paused,
-    Down,
 }
 
 impl Link {
@@ -100,7 +93,7 @@ impl Fold {
             links: FxHashMap::default(),
             sides: None,
             jams: HashMap::new(),
-            nodes: vec![Node::Running; scenario.hosts.count()],
+            hosts: vec![Status::Running; scenario.hosts.count()],
             touched: Vec::new(),
             actions: Vec::new(),
             log,
@@ -113,7 +106,7 @@ impl Fold {
             Ring::Both => link.in_range = inside,
             Ring::Lower => link.heard = inside.then_some(lower),
             Ring::Higher => link.heard = inside.then_some(higher),
-            Ring::Step => link.steps_beyond = if inside { link.steps_beyond + 1 } else { link.steps_beyond - 1 },
+            Ring::Step(_) => link.steps_beyond = if inside { link.steps_beyond + 1 } else { link.steps_beyond - 1 },
             Ring::Listed => link.in_contact = inside,
         }
     }
@@ -126,16 +119,21 @@ impl Fold {
             }
             Cause::Scheduled(pair, up) => self.link(pair).listed = Some(up),
             Cause::Event(Event::Force(pair, forced)) => self.link(pair).forced = forced,
-            Cause::Event(Event::Shape(pair, shape)) => self.link(pair).own_shape = Some(self.log.number(shape)),
+            Cause::Event(Event::Shape(pair, amendment, _)) => {
+                // A live event may have left a delay or a jitter that this one was not checked against.
+                let shape = amendment.to(self.own_shape(pair));
+                self.link(pair).own_shape =
+                    Some(self.log.number(Shape { jitter: shape.jitter.min(shape.delay), ..shape }));
+            }
             Cause::Event(Event::Partition(ref sides)) => self.partition(Some(sides.clone())),
             Cause::Event(Event::Heal) => self.partition(None),
             Cause::Event(Event::Fault(fault, ref hosts)) => hosts.iter().for_each(|&host| self.strike(host, fault)),
             Cause::Event(Event::Wait) => self.actions.push(Action::AwaitConvergence),
-            // These have been turned into other causes.
-            Cause::Event(Event::Storm(_) | Event::Moving(_)) => {}
+            // These act through other causes, and through movement.
+            Cause::Event(Event::Storm(_) | Event::Moving(_) | Event::Move(..)) => {}
             Cause::Split(draw) => {
                 let rng = &mut random::stream(draw, Use::Storm, 0);
-                self.partition(Some(self.nodes.iter().map(|_| rng.random_range(0..2)).collect()));
+                self.partition(Some(self.hosts.iter().map(|_| rng.random_range(0..2)).collect()));
             }
             Cause::Jam { draw, one_way } => self.jam(draw, one_way),
             Cause::Unjam { draw } => self.jams.remove(&draw).into_iter().for_each(|pair| self.link(pair).jammed = None),
@@ -170,6 +168,28 @@ impl Fold {
         self.actions.drain(..).for_each(|action| self.log.push_other(at, action));
     }
 
+    /// Puts the host outside every other's rings.
+    pub(super) fn forget_distances(&mut self, host: HostId) {
+        for pair in HostId::all(self.hosts.len()).map(|other| Pair::new(host, other)) {
+            if let Some(link) = self.links.get_mut(&pair) {
+                (link.in_range, link.heard, link.steps_beyond) = (false, None, 0);
+                self.touched.push(pair);
+            }
+        }
+    }
+
+    pub(super) fn own_shape(&self, pair: Pair) -> Shape {
+        self.log.shape(self.links.get(&pair).and_then(|link| link.own_shape).unwrap_or(self.steps[0]))
+    }
+
+    pub(super) fn links(&self) -> Vec<(Pair, Ways, Shape)> {
+        let up =
+            self.links.iter().filter_map(|(&pair, link)| link.state.map(|(ways, id)| (pair, ways, self.log.shape(id))));
+        let mut links: Vec<_> = up.collect();
+        links.sort_unstable_by_key(|&(pair, ..)| pair);
+        links
+    }
+
     fn link(&mut self, pair: Pair) -> &mut Link {
         self.touched.push(pair);
         self.links.entry(pair).or_default()
@@ -195,19 +215,19 @@ impl Fold {
         }
     }
 
-    /// Leaves out what would do nothing, and crashes a node that is to restart while it is up.
+    /// Leaves out what would do nothing, and crashes a host that is to restart while it is up.
     fn strike(&mut self, host: HostId, fault: Fault) {
-        let node = self.nodes[host.index()];
-        self.nodes[host.index()] = match (fault, node) {
+        let status = self.hosts[host.index()];
+        self.hosts[host.index()] = match (fault, status) {
             (Fault::Restart, _) => {
                 self.strike(host, Fault::Crash);
-                Node::Running
+                Status::Running
             }
-            (_, Node::Down) | (Fault::Pause, Node::Paused) | (Fault::Resume, Node::Running) => return,
-            (Fault::Crash, _) => Node::Down,
-            (Fault::Pause, _) => Node::Paused,
-            (Fault::Resume, _) => Node::Running,
-            (Fault::Corrupt, _) => node,
+            (_, Status::Down) | (Fault::Pause, Status::Paused) | (Fault::Resume, Status::Running) => return,
+            (Fault::Crash, _) => Status::Down,
+            (Fault::Pause, _) => Status::Paused,
+            (Fault::Resume, _) => Status::Running,
+            (Fault::Corrupt, _) => status,
         };
         self.actions.push(Action::Fault(host, fault));
     }

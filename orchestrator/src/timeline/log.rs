@@ -59,6 +59,18 @@ impl Log {
         self.actions.push(action);
     }
 
+    pub(super) fn shape(&self, shape: ShapeId) -> Shape {
+        self.shapes[shape.0 as usize]
+    }
+
+    /// Leaves it with no entries.
+    pub(super) fn take(&mut self) -> Vec<Entry> {
+        let entries = self.iter().collect();
+        self.entries.clear();
+        self.actions.clear();
+        entries
+    }
+
     pub(super) fn actions(&self) -> &[Action] {
         &self.actions
     }

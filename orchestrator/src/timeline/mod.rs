@@ -4,30 +4,36 @@
 
 mod fold;
 mod log;
+mod motion;
+mod player;
 mod reach;
 mod storm;
 mod survey;
 mod together;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use caravan_core::HostId;
-use fold::{Cause, Fold};
 use log::Log;
+pub use player::Player;
+use reach::Moment;
+use serde::{Deserialize, Serialize};
 pub use storm::{Blow, Storm};
 pub use survey::{Lengths, Survey};
 pub use together::Together;
 
 use crate::link::{Change, Pair};
 use crate::mobility::TooManyContacts;
-use crate::random::{self, Use};
-use crate::scenario::{Event, Scenario};
+use crate::scenario::Scenario;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Timeline {
     log: Log,
     /// How many of its entries are the links that are up at time 0.
     initial: usize,
+    /// Kept so that playing it again need not solve the movement again.
+    moments: Arc<Vec<Moment>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,7 +45,7 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
     Link(Pair, Change),
-    /// It always has an effect: only a node that is down restarts, only a paused one resumes, and so on.
+    /// It always has an effect: only a host that is down restarts, only a paused one resumes, and so on.
     Fault(HostId, Fault),
     /// These two are only to be recorded. The links' changes are entries of their own.
     Partition,
@@ -50,7 +56,7 @@ pub enum Action {
     Command(usize),
 }
 
-/// What can happen to a node.
+/// What can happen to a host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     Crash,
@@ -58,6 +64,15 @@ pub enum Fault {
     Pause,
     Resume,
     Corrupt,
+}
+
+/// What its faults have left a host as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    Paused,
+    Down,
 }
 
 /// The directions in which a link works.
@@ -70,22 +85,17 @@ pub enum Ways {
 
 impl Timeline {
     pub fn of(scenario: &Scenario) -> Result<Self, TooManyContacts> {
-        let mut fold = Fold::new(scenario);
-        let (mut moments, mut causes) =
-            (reach::moments(scenario)?.into_iter().peekable(), causes(scenario).into_iter().peekable());
-        while let Some(now) =
-            moments.peek().map(|moment| moment.at()).into_iter().chain(causes.peek().map(|cause| cause.0)).min()
-        {
-            while let Some(moment) = moments.next_if(|moment| moment.at() == now) {
-                fold.cross(moment);
-            }
-            while let Some((_, cause)) = causes.next_if(|cause| cause.0 == now) {
-                fold.take(&cause);
-            }
-            fold.commit(now);
-        }
-        let initial = fold.log.iter().take_while(|entry| entry.at.is_zero() && entry.link().is_some()).count();
-        Ok(Self { log: fold.log, initial })
+        let moments = Arc::new(reach::moments(scenario)?);
+        let mut player = Player::new(scenario, Arc::clone(&moments));
+        while player.step(scenario.duration) {}
+        let log = player.into_log();
+        let initial = log.iter().take_while(|entry| entry.at.is_zero() && entry.link().is_some()).count();
+        Ok(Self { log, initial, moments })
+    }
+
+    /// A player that gives the same entries, the initial links among them, and to which events can be added.
+    pub fn into_player(self, scenario: &Scenario) -> Player<'_> {
+        Player::new(scenario, self.moments)
     }
 
     /// The links that are up at time 0.
@@ -118,25 +128,4 @@ impl Entry {
     pub fn link(&self) -> Option<(Pair, Change)> {
         if let Action::Link(pair, change) = self.action { Some((pair, change)) } else { None }
     }
-}
-
-/// All but movement, in order of time, and then as the scenario has them.
-fn causes(scenario: &Scenario) -> Vec<(Duration, Cause)> {
-    let mut causes: Vec<_> =
-        scenario.links.iter().map(|&(pair, shape)| (Duration::ZERO, Cause::Listed(pair, shape))).collect();
-    causes.extend(scenario.schedules.iter().map(|&(at, pair, up)| (at, Cause::Scheduled(pair, up))));
-    for (index, (at, event)) in scenario.events.iter().enumerate() {
-        if let Event::Storm(storm) = event {
-            causes.extend(storm.causes(
-                *at,
-                scenario.hosts.count(),
-                &mut random::stream(scenario.seed, Use::Storm, index),
-            ));
-        }
-        causes.push((*at, Cause::Event(event.clone())));
-    }
-    causes.extend(scenario.commands.iter().enumerate().map(|(index, command)| (command.at, Cause::Command(index))));
-    causes.retain(|&(at, _)| at <= scenario.duration);
-    causes.sort_by_key(|&(at, _)| at);
-    causes
 }

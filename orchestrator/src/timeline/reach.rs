@@ -1,27 +1,52 @@
 //! What movement does to each pair: the moments at which it crosses each of the distances that matter to the radios.
+//!
+//! Their times are on the clock of movement, which stops while the hosts are frozen.
 
 use std::time::Duration;
 
 use caravan_core::HostId;
 
 use crate::link::Pair;
-use crate::mobility::{self, Contact, Crossing, MOST_CONTACTS, TooManyContacts};
-use crate::scenario::{Event, Scenario};
+use crate::mobility::{self, Contact, Crossing, MOST_CONTACTS, TooManyContacts, Track};
+use crate::scenario::{Radios, Scenario};
 
-#[derive(Clone, Copy, PartialEq)]
+/// Solving this many seconds past the end tells a contact that ends just then from one that is only cut off.
+const OVERRUN: f64 = 1e-3;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Ring {
     /// Each hears the other.
     Both,
     /// The lower or the higher end has the longer range, and the other hears it.
     Lower,
     Higher,
-    /// The distance at which one of the radio's steps begins.
-    Step,
+    /// The distance at which the radio's step with this index begins.
+    Step(u8),
     /// A trace lists the contact, and there are no distances.
     Listed,
 }
 
-#[derive(Clone, Copy)]
+impl Ring {
+    /// Those that have a radius for some pair.
+    fn all(radios: &Radios) -> impl Iterator<Item = Self> + Clone + use<> {
+        let differ = radios.ranges.iter().any(|&range| range != radios.ranges[0]);
+        let one_way = [Self::Lower, Self::Higher].into_iter().filter(move |_| differ);
+        [Self::Both].into_iter().chain(one_way).chain((0..radios.steps.len() as u8).map(Self::Step))
+    }
+
+    fn radius(self, pair: Pair, radios: &Radios) -> Option<f64> {
+        let [lower, higher] = pair.ends().map(|host| radios.ranges[host.index()]);
+        match self {
+            Self::Both => Some(lower.min(higher)),
+            Self::Lower => (lower > higher).then_some(lower),
+            Self::Higher => (lower < higher).then_some(higher),
+            Self::Step(step) => Some(radios.steps[usize::from(step)].0),
+            Self::Listed => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Moment {
     nanoseconds: u64,
     pub(super) pair: Pair,
@@ -35,69 +60,62 @@ impl Moment {
     }
 }
 
-/// In order of time, up to the end.
+/// In order of time, up to the duration.
 pub(super) fn moments(scenario: &Scenario) -> Result<Vec<Moment>, TooManyContacts> {
-    let (tracks, radios) = (&scenario.tracks, &scenario.radios);
-    // Solving a little past the end tells a contact that ends just then from one that is only cut off.
-    let horizon = scenario.duration.as_secs_f64() + 1e-3;
-    let ranges = |pair: Pair| pair.ends().map(|host: HostId| radios.ranges[host.index()]);
+    let (tracks, radios, end) = (&scenario.tracks, &scenario.radios, scenario.duration);
     let longest = tracks.iter().map(|(host, _)| radios.ranges[host.index()]).fold(0.0, f64::max);
-    let solve = |longest, range: &dyn Fn([f64; 2]) -> Option<f64>| {
-        mobility::contacts_within(tracks, longest, |pair| range(ranges(pair)), horizon)
-    };
-
-    let mut both = mobility::crossings(solve(longest, &|[a, b]| Some(a.min(b)))?);
-    if scenario.keep_connected {
-        both = mobility::keep_connected(&both, tracks, scenario.hosts.count());
-    }
-    let mut moments = timed(both, Ring::Both, scenario, horizon);
-    let sorted = moments.len();
-    let mut add = |contacts: Vec<Contact>, ring| {
-        moments.extend(timed(mobility::crossings(contacts), ring, scenario, horizon));
-        if moments.len() > 2 * MOST_CONTACTS { Err(TooManyContacts) } else { Ok(()) }
-    };
-    add(scenario.contacts.clone(), Ring::Listed)?;
-    if tracks.iter().any(|(host, _)| radios.ranges[host.index()] < longest) {
-        add(solve(longest, &|[a, b]| (a > b).then_some(a))?, Ring::Lower)?;
-        add(solve(longest, &|[a, b]| (a < b).then_some(b))?, Ring::Higher)?;
-    }
-    for &(beyond, _) in &radios.steps {
-        add(solve(beyond, &|_| Some(beyond))?, Ring::Step)?;
+    let (mut moments, mut sorted) = (Vec::new(), 0);
+    for ring in Ring::all(radios).chain([Ring::Listed]) {
+        let solve = |longest| {
+            mobility::contacts_within(tracks, longest, |pair| ring.radius(pair, radios), end.as_secs_f64() + OVERRUN)
+        };
+        let mut crossings = mobility::crossings(match ring {
+            Ring::Listed => scenario.contacts.clone(),
+            Ring::Step(step) => solve(radios.steps[usize::from(step)].0)?,
+            Ring::Both | Ring::Lower | Ring::Higher => solve(longest)?,
+        });
+        if ring == Ring::Both && scenario.keep_connected {
+            crossings = mobility::keep_connected(&crossings, tracks, scenario.hosts.count());
+        }
+        if ring == Ring::Both {
+            moments = timed(crossings, ring, Duration::ZERO, end).collect();
+            sorted = moments.len();
+        } else {
+            moments.extend(timed(crossings, ring, Duration::ZERO, end));
+        }
+        if moments.len() > 2 * MOST_CONTACTS {
+            return Err(TooManyContacts);
+        }
     }
     if moments.len() > sorted {
-        moments.sort_by_key(|moment| moment.nanoseconds);
+        moments.sort_by_key(Moment::at);
     }
     Ok(moments)
 }
 
-/// Puts off each crossing by the time that the hosts have stood frozen before it.
-fn timed(crossings: Vec<Crossing>, ring: Ring, scenario: &Scenario, horizon: f64) -> Vec<Moment> {
-    let (mut freezes, mut frozen) = (freezes(scenario).into_iter().peekable(), Duration::ZERO);
-    let moment = |Crossing { at, pair, up }| {
-        let moved = Duration::from_secs_f64(Some(at).filter(|&at| at <= horizon)?);
-        while let Some((_, length)) = freezes.next_if(|&(start, _)| start < moved + frozen) {
-            frozen += length;
-        }
-        (moved + frozen <= scenario.duration).then(|| Moment {
-            nanoseconds: (moved + frozen).as_nanos() as u64,
-            pair,
-            ring,
-            inside: up,
-        })
-    };
-    crossings.into_iter().map_while(moment).collect()
+/// Those of one host, as if it had been outside every ring until `from`. Each pair's, for each ring, are in order.
+pub(super) fn moments_of(host: HostId, tracks: &[Option<Track>], scenario: &Scenario, from: Duration) -> Vec<Moment> {
+    let (radios, end) = (&scenario.radios, scenario.end());
+    let window = from.as_secs_f64()..end.as_secs_f64() + OVERRUN;
+    let mut moments = Vec::new();
+    for ring in Ring::all(radios) {
+        let with = |other: HostId| {
+            let (pair, both) =
+                (Pair::new(host, other), [tracks[host.index()].as_ref()?, tracks[other.index()].as_ref()?]);
+            let meetings = mobility::meetings(both, ring.radius(pair, radios)?, window.clone());
+            Some(meetings.into_iter().map(move |during| Contact { pair, during }))
+        };
+        let contacts = scenario.hosts.ids().filter(|&other| other != host).filter_map(with).flatten();
+        moments.extend(timed(mobility::crossings(contacts.collect()), ring, from, end));
+    }
+    moments
 }
 
-/// When the hosts stop moving, and for how long. They then go on from where they were.
-fn freezes(scenario: &Scenario) -> Vec<(Duration, Duration)> {
-    let (mut freezes, mut since) = (Vec::new(), None);
-    for (at, event) in &scenario.events {
-        match event {
-            Event::Moving(false) => since = since.or(Some(*at)),
-            Event::Moving(true) => freezes.extend(since.take().map(|since| (since, *at - since))),
-            _ => {}
-        }
-    }
-    freezes.extend(since.map(|since| (since, scenario.duration)));
-    freezes
+fn timed(crossings: Vec<Crossing>, ring: Ring, from: Duration, end: Duration) -> impl Iterator<Item = Moment> {
+    let start = from.as_secs_f64();
+    crossings.into_iter().map_while(move |Crossing { at, pair, up }| {
+        // What is so from the start must not be rounded to just after it.
+        let at = if at <= start { from } else { Duration::try_from_secs_f64(at).ok()?.max(from) };
+        (at <= end).then_some(Moment { nanoseconds: at.as_nanos() as u64, pair, ring, inside: up })
+    })
 }

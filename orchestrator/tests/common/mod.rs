@@ -2,17 +2,21 @@
 #![allow(dead_code, reason = "each test program uses its own part of this")]
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, geteuid};
 use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) const CARAVAN: &str = env!("CARGO_BIN_EXE_caravan");
+
+/// Only tests/pace.rs is about how fast the machine is. In the others, a busy one must not decide a verdict.
+pub(crate) const UNTIMED: &str = "--set tolerance=2min";
 
 /// Three hosts in a line, taking turns.
 pub(crate) const TRIO: &str = "
@@ -78,7 +82,7 @@ impl Case {
     /// Replaces any earlier results.
     pub(crate) fn drive(&self, driver: &str, options: &str) -> Outcome {
         let _ = fs::remove_dir_all(self.path("out"));
-        self.caravan(&format!("{driver} s.yaml --out out {options}"))
+        self.caravan(&format!("{driver} s.yaml --out out {UNTIMED} {options}"))
     }
 
     pub(crate) fn sim(&self, options: &str) -> Outcome {
@@ -86,8 +90,15 @@ impl Case {
     }
 
     pub(crate) fn start(&self, options: &str) -> Running {
-        let mut command = self.command(CARAVAN, &format!("run s.yaml --out out {options}"));
-        Running(Some(command.process_group(0).spawn().expect("caravan starts")))
+        self.command(CARAVAN, &format!("run s.yaml --out out {UNTIMED} {options}")).into()
+    }
+
+    /// Puts `./caravan` here, and returns the options with which setpriv becomes an ordinary user.
+    pub(crate) fn open_to_an_ordinary_user(&self) -> &'static str {
+        fs::set_permissions(self.path(""), fs::Permissions::from_mode(0o777)).expect("its own folder");
+        // Copied by another process: a file that this one had open for writing could be busy when it is executed.
+        assert!(self.command("cp", &format!("{CARAVAN:?} caravan")).status().is_ok_and(|status| status.success()));
+        if geteuid().is_root() { "--reuid 65534 --regid 65534 --clear-groups" } else { "" }
     }
 
     /// Waits until the file holds `text` this many times.
@@ -142,6 +153,12 @@ impl Outcome {
     #[track_caller]
     pub(crate) fn passes(self) -> Self {
         self.expect(0, "verdict    pass")
+    }
+}
+
+impl From<Command> for Running {
+    fn from(mut command: Command) -> Self {
+        Self(Some(command.process_group(0).spawn().expect("caravan starts")))
     }
 }
 

@@ -13,6 +13,7 @@ use std::collections::HashMap;
 use caravan_core::HostId;
 
 use super::{Medium, port, port_index};
+use crate::folder::Carriage;
 use crate::hosts;
 use crate::link::{Change, Pair, Shape};
 use crate::testbed::Sandbox;
@@ -85,10 +86,19 @@ impl Prio {
     }
 
     fn add(self, netlink: &mut Netlink, interface: u32) {
+        self.add_open(netlink, interface);
+        self.close(netlink, interface);
+    }
+
+    /// Until it is closed, what no filter claims passes unshaped.
+    fn add_open(self, netlink: &mut Netlink, interface: u32) {
         let parent = self.parent().map_or(Handle::ROOT, |(parent, band)| parent.band(band));
         netlink.add_qdisc(interface, parent, self.handle(), Qdisc::Prio);
-        netlink.add_qdisc(interface, self.band(1), Handle::UNSPEC, Qdisc::Drain);
         netlink.add_filter(Filter { interface, qdisc: self.handle(), number: ANCHOR }, Rule::Anchor);
+    }
+
+    fn close(self, netlink: &mut Netlink, interface: u32) {
+        netlink.add_qdisc(interface, self.band(1), Handle::UNSPEC, Qdisc::Drain);
     }
 }
 
@@ -132,23 +142,32 @@ impl Kernel {
     }
 
     /// From the far end back, since an empty band would forward frames unshaped.
-    fn bring_up(&mut self, from: HostId, to: HostId, shape: Shape) {
-        let (receiver, interface) = (&mut self.ports[to.index()], port_index(to));
-        if self.shaped {
-            let slot = receiver.speakers.take(from);
-            if slot.leaf().0.0 == receiver.prios {
-                Prio(receiver.prios).add(&mut self.netlink, interface);
-                receiver.prios += 1;
-            }
-            let (parent, handle) = slot.netem();
-            self.netlink.add_qdisc(interface, parent, handle, Qdisc::Netem(shape));
-            for (filter, class) in slot.egress(interface) {
-                self.netlink.add_filter(filter, Rule::Classify { from: &port(from).name, class });
-            }
+    fn bring_up(&mut self, from: HostId, to: HostId, shape: Shape) -> Result<(), Error> {
+        let needed =
+            1 + self.ports[from.index()].listeners.taken.len().max(self.ports[to.index()].speakers.taken.len());
+        if needed > MOST_NEIGHBOURS {
+            return Err(Error::Crowded { needed, most: MOST_NEIGHBOURS });
+        } else if self.shaped {
+            self.add_netem(from, to, shape);
         }
         let [unicast, multicast] = self.ports[from.index()].listeners.take(to).ingress(port_index(from));
-        self.netlink.add_filter(unicast, Rule::Redirect { mac: hosts::mac(to), to: interface });
-        self.netlink.add_filter(multicast, Rule::MirrorMulticast { to: interface });
+        self.netlink.add_filter(unicast, Rule::Redirect { mac: hosts::mac(to), to: port_index(to) });
+        self.netlink.add_filter(multicast, Rule::MirrorMulticast { to: port_index(to) });
+        Ok(())
+    }
+
+    fn add_netem(&mut self, from: HostId, to: HostId, shape: Shape) {
+        let (receiver, interface) = (&mut self.ports[to.index()], port_index(to));
+        let slot = receiver.speakers.take(from);
+        if slot.leaf().0.0 == receiver.prios {
+            Prio(receiver.prios).add(&mut self.netlink, interface);
+            receiver.prios += 1;
+        }
+        let (parent, handle) = slot.netem();
+        self.netlink.add_qdisc(interface, parent, handle, Qdisc::Netem(shape));
+        for (filter, class) in slot.egress(interface) {
+            self.netlink.add_filter(filter, Rule::Classify { from: &port(from).name, class });
+        }
     }
 
     fn take_down(&mut self, from: HostId, to: HostId) {
@@ -179,15 +198,33 @@ impl Medium for Kernel {
                     Some(shape) if self.ports[from.index()].listeners.taken.contains_key(&to) => {
                         self.reshape(from, to, shape)
                     }
-                    Some(shape) => self.bring_up(from, to, shape),
+                    Some(shape) => self.bring_up(from, to, shape)?,
                 }
             }
         }
         Ok(self.netlink.flush()?)
     }
 
-    fn finish(self: Box<Self>) -> Result<u64, Error> {
-        Ok(0)
+    fn allow_shapes(&mut self) -> Result<(), Error> {
+        if self.shaped {
+            return Ok(());
+        }
+        const REMEDY: &str = "This kernel cannot shape links with netem. Start the run with `--medium relay`.";
+        shaping_requests(&mut self.netlink);
+        self.netlink.flush().map_err(|error| Error::from(error).with_remedy(REMEDY))?;
+        let all = HostId::all(self.ports.len());
+        all.clone().for_each(|host| Prio(0).add_open(&mut self.netlink, port_index(host)));
+        for from in all.clone() {
+            let listeners: Vec<_> = self.ports[from.index()].listeners.taken.keys().copied().collect();
+            listeners.into_iter().for_each(|to| self.add_netem(from, to, Shape::default()));
+        }
+        all.for_each(|host| Prio(0).close(&mut self.netlink, port_index(host)));
+        self.shaped = true;
+        Ok(self.netlink.flush()?)
+    }
+
+    fn finish(self: Box<Self>) -> Result<Carriage, Error> {
+        Ok(Carriage::default())
     }
 }
 
@@ -206,11 +243,13 @@ pub fn probe_shaping(sandbox: &Sandbox) -> Result<(), Error> {
     const REMEDY: &str = "Shaped links on the kernel medium need the modules sch_prio and sch_netem: Debian and Ubuntu \
                           have them, Fedora and RHEL in kernel-modules-extra, and so has the Vagrant VM. The relay \
                           medium needs neither.";
-    probe(sandbox, REMEDY, |netlink| {
-        Prio(0).add(netlink, LOOPBACK);
-        let (parent, handle) = Slot(0).netem();
-        netlink.add_qdisc(LOOPBACK, parent, handle, Qdisc::Netem(Shape::default()));
-    })
+    probe(sandbox, REMEDY, shaping_requests)
+}
+
+fn shaping_requests(netlink: &mut Netlink) {
+    Prio(0).add(netlink, LOOPBACK);
+    let (parent, handle) = Slot(0).netem();
+    netlink.add_qdisc(LOOPBACK, parent, handle, Qdisc::Netem(Shape::default()));
 }
 
 /// Tries requests on the sandbox's own loopback interface, which is down and carries nothing.

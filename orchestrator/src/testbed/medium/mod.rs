@@ -10,6 +10,7 @@ pub use relay::probe_packet_sockets;
 use super::Sandbox;
 use super::error::Error;
 use super::netlink::Interface;
+use crate::folder::Carriage;
 use crate::link::{Change, Pair};
 
 /// Ports' indexes differ from the radios': the kernel can take a second to notice the carrier of a veth whose ends
@@ -20,8 +21,11 @@ pub(super) trait Medium: Send {
     /// Returns once all the changes are in force, in both directions.
     fn apply(&mut self, changes: &[(Pair, Change)]) -> Result<(), Error>;
 
-    /// Stops, and says how many frames were lost by anything but the links' own shapes.
-    fn finish(self: Box<Self>) -> Result<u64, Error>;
+    /// Readies it for links that are not ideal, with no harm to those that are up.
+    fn allow_shapes(&mut self) -> Result<(), Error>;
+
+    /// Stops, and says how well it kept up.
+    fn finish(self: Box<Self>) -> Result<Carriage, Error>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

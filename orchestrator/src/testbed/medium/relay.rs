@@ -11,6 +11,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::{FIRST_PORT, Medium, port_index};
+use crate::folder::{Carriage, Delays, Relayed};
 use crate::hosts;
 use crate::link::{Change, Channels, EVERYONE, Pair};
 use crate::sys::{Direction, Tap};
@@ -20,7 +21,7 @@ use crate::worker::{Stop, Worker};
 
 pub(super) struct Relay {
     links: Arc<Mutex<Links>>,
-    worker: Worker<io::Result<u64>>,
+    worker: Worker<io::Result<Carriage>>,
 }
 
 /// A broadcast's copies share their bytes.
@@ -35,6 +36,7 @@ struct Carrier {
     started: Instant,
     rng: ChaCha8Rng,
     undelivered: u64,
+    lateness: Delays,
 }
 
 impl Relay {
@@ -49,6 +51,7 @@ impl Relay {
             // Like netem's, the draws differ from run to run: real traffic would not repeat under a seed anyway.
             rng: ChaCha8Rng::seed_from_u64(since_unix_epoch().as_nanos() as u64),
             undelivered: 0,
+            lateness: Delays::default(),
         };
         Ok(Self { links, worker: Worker::start("relay", |stop| carrier.run(stop)).attempt("start the relay")? })
     }
@@ -61,13 +64,17 @@ impl Medium for Relay {
         Ok(())
     }
 
-    fn finish(self: Box<Self>) -> Result<u64, Error> {
+    fn allow_shapes(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<Carriage, Error> {
         self.worker.finish().attempt("relay frames")
     }
 }
 
 impl Carrier {
-    fn run(mut self, stop: &Stop) -> io::Result<u64> {
+    fn run(mut self, stop: &Stop) -> io::Result<Carriage> {
         while !stop.is_asked() {
             let now = self.started.elapsed();
             // A frame's delay counts from the kernel's timestamp, however long the frame then waited for this thread.
@@ -84,7 +91,8 @@ impl Carrier {
                 stop.wait(&self.tap, next)?;
             }
         }
-        Ok(self.undelivered + self.tap.dropped()?)
+        let relayed = Relayed { frames: self.lateness.count(), lateness_ms: self.lateness.lateness() };
+        Ok(Carriage { medium_dropped: self.undelivered + self.tap.dropped()?, relayed: Some(relayed) })
     }
 
     fn accept(&mut self, interface: u32, sent: Duration, frame: Arc<[u8]>) {
@@ -108,6 +116,7 @@ impl Carrier {
             // The lock is held while sending, so that nothing arrives once a link's going down has been recorded.
             let mut links = lock(&self.links);
             if let Some(frame) = links.receive(at, from, to) {
+                self.lateness.add(self.started.elapsed().saturating_sub(at));
                 self.undelivered += u64::from(self.tap.send(port_index(to), &frame).is_err());
             }
         }
