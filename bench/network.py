@@ -85,15 +85,15 @@ def pss_kb(process: int) -> int:
 def thousand() -> None:
     """1,000 moving hosts that run ssME with tickets over QUIC."""
     with prepared({}) as run:
-        scenario, start = str(ROOT / "studies/thousand.yaml"), time.monotonic()
-        with subprocess.Popen([program("caravan"), "run", scenario, "--out", run.out], stdout=subprocess.DEVNULL) as caravan:
-            time.sleep(55)
+        command = [program("caravan"), "run", str(ROOT / "studies/thousand.yaml"), "--out", str(run.out)]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as caravan:
+            time.sleep(50)
             pss = pss_kb(caravan.pid)
-        wall, summary = time.monotonic() - start, run.summary
+        summary = run.summary
         first_links = {frozenset((event["a"], event["b"])) for event in run.events("link_up") if event["planned"] == 0}
         met = [event["t"] for event in run.events("neighbour_up")][int(2 * len(first_links) * 0.99)]
         phases = [event["t"] for event in run.events("phase")]
         print(f"nodes ready in {summary['setup_s']:.1f} s, and as many connections as 99% of the first links {met:.1f} s later")
         print(f"  {len(phases)} phases of {summary['ssme']['hops_per_phase'] or 0:.0f} hops, ending at", *(f"{t:.1f}" for t in phases[:4]))
-        print(f"  {pss / 1e6 * 1.024:.2f} MB (PSS) a host, the orchestrator included; {wall:.0f} s in all; {summary['verdict']}")
+        print(f"  {pss / 1e6 * 1.024:.2f} MB (PSS) a host, the orchestrator included; {summary['verdict']}")
         print(f"  links late by {summary['links']['lateness_ms']} ms; {summary['machine']}")

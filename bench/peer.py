@@ -8,6 +8,7 @@ import sys
 import time
 
 from mininet.link import Link, TCLink
+from mininet.log import setLogLevel
 from mininet.net import Mininet
 
 from harness import lattice
@@ -16,6 +17,8 @@ from harness import lattice
 def main(hosts: int, shaped: bool, changes: int) -> None:
     # Otherwise its first act is to raise the machine's sysctls.
     Mininet.inited = True
+    # It would print a harmless warning of tc's for each end of each shaped link.
+    setLogLevel("critical")
     net = Mininet(controller=None, link=TCLink if shaped else Link)
     for host in range(hosts):
         net.addHost(f"h{host}")

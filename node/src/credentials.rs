@@ -13,6 +13,8 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 const AUTHORITY: &str = "authority.pem";
 const BEACON_KEY: &str = "beacon.key";
+/// With rcgen's own choice, P-384, signatures would be most of what a network does as it starts.
+const ALGORITHM: &rcgen::SignatureAlgorithm = &rcgen::PKCS_ED25519;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -49,7 +51,7 @@ pub fn issue(folder: &Path, hosts: usize) -> Result<(), Error> {
     let mut params = CertificateParams::default();
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     params.distinguished_name.push(DnType::CommonName, "Caravan authority");
-    let authority = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
+    let authority = CertifiedIssuer::self_signed(params, KeyPair::generate_for(ALGORITHM)?)?;
     write(folder.join(AUTHORITY), authority.pem().as_bytes())?;
 
     let beacon_key: [u8; digest::SHA256_OUTPUT_LEN] =
@@ -57,7 +59,7 @@ pub fn issue(folder: &Path, hosts: usize) -> Result<(), Error> {
     write(folder.join(BEACON_KEY), &beacon_key)?;
 
     HostId::all(hosts).try_for_each(|host| {
-        let key = KeyPair::generate()?;
+        let key = KeyPair::generate_for(ALGORITHM)?;
         let mut params = CertificateParams::new([server_name(host)])?;
         params.distinguished_name.push(DnType::CommonName, server_name(host));
         let certificate = params.signed_by(&key, &authority)?;

@@ -6,10 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use caravan_core::{HostId, wire};
+use quinn::congestion::NewRenoConfig;
 use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn::{ClientConfig, Connection, ServerConfig, TransportConfig};
 use rustls::RootCertStore;
 use rustls::client::{Resumption, verify_server_name};
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::kx_group;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
 use tracing::warn;
@@ -37,7 +40,8 @@ pub fn configure(
     key_log: Option<File>,
 ) -> Result<(ClientConfig, ServerConfig), Error> {
     #[allow(deprecated, reason = "post-quantum key shares would double the packets in every handshake")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = CryptoProvider { kx_groups: vec![kx_group::X25519], ..rustls::crypto::ring::default_provider() };
+    let provider = Arc::new(provider);
     let mut roots = RootCertStore::empty();
     roots.add(credentials.authority.clone())?;
     let roots = Arc::new(roots);
@@ -70,8 +74,13 @@ pub fn configure(
 }
 
 fn transport(initial_rtt: Duration) -> TransportConfig {
+    // A handshake that waits for a processor leaves a round trip of seconds on record, by which quinn would pace each
+    // token. It does not pace a window beyond 32 bits, and a link that loses packets soon brings this one down.
+    let mut congestion = NewRenoConfig::default();
+    congestion.initial_window(1 << 33);
     let mut transport = TransportConfig::default();
     transport
+        .congestion_controller_factory(Arc::new(congestion))
         .initial_rtt(initial_rtt)
         // Beacons decide when a neighbour is gone.
         .max_idle_timeout(None)
@@ -97,7 +106,7 @@ pub(crate) fn is_host(connection: &Connection, host: HostId) -> bool {
     check().is_some()
 }
 
-/// Writes NSS key log lines, each in one call, so that many nodes can append to one file.
+/// Writes NSS key log lines, each in one call, so that a reader never finds half of one.
 #[derive(Debug)]
 struct KeyLog(File);
 

@@ -23,6 +23,12 @@ pub(crate) fn fork() -> io::Result<ForkResult> {
     Ok(unsafe { nix::unistd::fork() }?)
 }
 
+/// Lowers the priority of the calling thread, and so of the processes that it goes on to start.
+pub(crate) fn be_nicer(by: i32) {
+    // SAFETY: it takes no pointer. Anyone may become nicer, so it cannot fail.
+    unsafe { libc::nice(by) };
+}
+
 /// Makes an interface in the socket's namespace compute its own checksums, which also ends its segmentation offload.
 /// Each frame that leaves it is then complete and no longer than its MTU.
 pub(crate) fn disable_offloads(socket: BorrowedFd<'_>, interface: &str) -> io::Result<()> {

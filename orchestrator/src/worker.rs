@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::AsFd;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -43,8 +43,35 @@ impl<T: Send + 'static> Worker<T> {
 
     pub(crate) fn finish(self) -> T {
         drop(self.stopper);
-        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        outcome(self.thread.join())
     }
+}
+
+/// What a thread returned. If it panicked, so does this.
+pub(crate) fn outcome<T>(joined: thread::Result<T>) -> T {
+    joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Calls `work` for each of `items` in turn, on as many threads as pay: the kernel does much under one lock. The
+/// threads are thrown away, so `work` may move them into other namespaces. It is also told how many it has done.
+pub(crate) fn in_parallel<I: Sync, T: Send, E: Send>(
+    items: &[I],
+    work: impl Fn(&I, usize) -> Result<T, E> + Sync,
+) -> Result<Vec<T>, E> {
+    let (taken, most) = (AtomicUsize::new(0), items.len().min(4));
+    let next = || Some(taken.fetch_add(1, Ordering::Relaxed)).and_then(|index| Some((index, items.get(index)?)));
+    let share = || {
+        let done = std::iter::from_fn(next).zip(0..).map(|((index, item), done)| Ok((index, work(item, done)?)));
+        done.collect::<Result<Vec<_>, E>>()
+    };
+    let shares = thread::scope(|scope| {
+        let threads: Vec<_> =
+            (0..thread::available_parallelism().map_or(1, usize::from).min(most)).map(|_| scope.spawn(share)).collect();
+        threads.into_iter().map(|thread| outcome(thread.join())).collect::<Result<Vec<_>, E>>()
+    });
+    let mut results: Vec<_> = shares?.into_iter().flatten().collect();
+    results.sort_unstable_by_key(|&(index, _)| index);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
 impl Drop for Stopper {

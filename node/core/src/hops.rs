@@ -18,7 +18,12 @@ pub(crate) struct Hops {
     /// Each processor's host, and each host's processor if it is a member.
     hosts: Vec<HostId>,
     processors: Vec<Option<ProcessorId>>,
-    ack_timeout: Duration,
+    /// How long a hop waits for its acknowledgement: as configured, or longer while they have been slow. Each one that
+    /// is given up too soon makes a copy of a token, and on a busy machine copies make the others slower still.
+    patience: Duration,
+    least_patience: Duration,
+    /// The last attempt that was given up, and its hop's number.
+    overdue: Option<(u32, Attempt)>,
     next_seq: u32,
     pending: Vec<Hop>,
     /// All that the tokens have brought and this host has posted, which each token takes on.
@@ -30,9 +35,16 @@ struct Hop {
     seq: u32,
     token: Token,
     expires: Duration,
-    /// The neighbour that was sent the token last, and when to give up on it. None while the token is parked for
-    /// want of a neighbour.
-    awaited: Option<(HostId, Duration)>,
+    /// None while the token is parked for want of a neighbour.
+    awaited: Option<Attempt>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Attempt {
+    to: HostId,
+    sent: Duration,
+    /// When to give up on it.
+    by: Duration,
 }
 
 impl Hops {
@@ -47,7 +59,9 @@ impl Hops {
             params,
             hosts,
             processors,
-            ack_timeout: config.timing.ack,
+            patience: config.timing.ack,
+            least_patience: config.timing.ack,
+            overdue: None,
             next_seq: 0,
             pending: Vec::new(),
             board: Board::default(),
@@ -65,12 +79,18 @@ impl Hops {
     }
 
     /// All attempts at a hop share its number, so a late acknowledgement of an earlier one also ends it.
-    pub(crate) fn handle_ack(&mut self, seq: u32) {
+    pub(crate) fn handle_ack(&mut self, now: Duration, from: HostId, seq: u32) {
+        let mut attempts = self.pending.iter().filter_map(|hop| Some((hop.seq, hop.awaited?))).chain(self.overdue);
+        if let Some((_, attempt)) = attempts.find(|&(number, attempt)| (number, attempt.to) == (seq, from)) {
+            // A hop must still have time for other neighbours.
+            let wanted = (2 * now.saturating_sub(attempt.sent)).max(self.patience * 3 / 4).min(self.params.d / 4);
+            self.patience = wanted.max(self.least_patience);
+        }
         self.pending.retain(|hop| hop.seq != seq);
     }
 
     pub(crate) fn deadline(&self) -> Option<Duration> {
-        self.pending.iter().map(|hop| hop.awaited.map_or(hop.expires, |(_, by)| by.min(hop.expires))).min()
+        self.pending.iter().map(|hop| hop.awaited.map_or(hop.expires, |attempt| attempt.by.min(hop.expires))).min()
     }
 
     /// Ends the hops that have expired, and sends every token that no neighbour is expected to acknowledge.
@@ -81,14 +101,17 @@ impl Hops {
                 return false;
             }
             match hop.awaited {
-                Some((peer, by)) if now < by && discovery.is_connected(peer) => return true,
-                Some((peer, _)) => discovery.suspect(peer),
+                Some(Attempt { to, by, .. }) if now < by && discovery.is_connected(to) => return true,
+                Some(attempt) => {
+                    discovery.suspect(attempt.to);
+                    self.overdue = Some((hop.seq, attempt));
+                }
                 None => {}
             }
             let neighbours: Vec<_> = discovery.neighbours().filter_map(|host| self.processors[host.index()]).collect();
             let next = route(&self.params, &mut hop.token, self.holder, &neighbours);
-            hop.awaited = next.map(|next| (self.hosts[next.index()], now + self.ack_timeout));
-            if let Some((to, _)) = hop.awaited {
+            hop.awaited = next.map(|next| Attempt { to: self.hosts[next.index()], sent: now, by: now + self.patience });
+            if let Some(Attempt { to, .. }) = hop.awaited {
                 let bounded = self.params.variant == Variant::Paper;
                 let expires = bounded.then(|| discovery.on_clock_of(to, hop.expires).as_micros() as u64);
                 let frame = Frame::Token {

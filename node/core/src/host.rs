@@ -167,7 +167,7 @@ impl Host {
         let Some(mutex) = &mut self.mutex else { return };
         match input {
             Input::Timer => mutex.handle_timer(now, effects),
-            Input::Frame(_, Frame::Ack { seq }) => mutex.handle_ack(seq),
+            Input::Frame(peer, Frame::Ack { seq }) => mutex.handle_ack(now, peer, seq),
             // Left unacknowledged: the sender's own deadline is a little later, and it may yet find another way.
             Input::Frame(_, Frame::Token { expires: Some(at), token, .. }) if now > Duration::from_micros(at) => {
                 effects.push(Effect::Record(Event::TokenDiscarded { reason: Discard::Expired, token: token.tag }));

@@ -96,8 +96,8 @@ impl Mutex {
         }
     }
 
-    pub(crate) fn handle_ack(&mut self, seq: u32) {
-        self.hops.handle_ack(seq);
+    pub(crate) fn handle_ack(&mut self, now: Duration, from: HostId, seq: u32) {
+        self.hops.handle_ack(now, from, seq);
     }
 
     pub(crate) fn handle_want(&mut self, wanted: bool) {

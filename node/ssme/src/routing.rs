@@ -18,10 +18,12 @@ pub fn route(
     by_map.or_else(|| lrv::next(&token.ts, neighbours.iter().copied()))
 }
 
-/// A step along a shortest way to the target or, if the map shows none, to where the token can learn more.
+/// A step along a shortest way to the target or, if the map shows none, to where the token can learn more. Blank
+/// tickets, which are all that p0's first token has, are taken round nearest first.
 fn by_map(token: &Token, neighbours: &[ProcessorId]) -> Option<ProcessorId> {
     let target = token.target();
-    if neighbours.contains(&target) {
+    let in_any_order = token.is_blank_for(target);
+    if !in_any_order && neighbours.contains(&target) {
         return Some(target);
     }
     let graph = token.map.graph(token.ts.len());
@@ -31,5 +33,8 @@ fn by_map(token: &Token, neighbours: &[ProcessorId]) -> Option<ProcessorId> {
         leading.min_by_key(|&id| (distances[id.index()], token.ts[id.index()], id))
     };
     let untouched = (0..).map(ProcessorId).zip(&token.ts).filter(|&(_, &ts)| ts == 0).map(|(id, _)| id);
+    if in_any_order {
+        return step(graph.distances(token.predefined_path.iter().copied().filter(|&id| token.is_blank_for(id))));
+    }
     step(graph.distances([target])).or_else(|| step(graph.distances(untouched)))
 }

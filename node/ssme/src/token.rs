@@ -107,6 +107,11 @@ impl Token {
         self.predefined_path.iter().take_while(|&&p| p != id).all(|&p| self.visited_set.contains(p))
     }
 
+    /// Whether it has a blank ticket for `id`. That admits nobody, and so need not wait for its turn.
+    pub(crate) fn is_blank_for(&self, id: ProcessorId) -> bool {
+        self.tickets.get(id.index()) == Some(&Ticket::BLANK) && !self.visited_set.contains(id)
+    }
+
     /// The processor that the token has to reach next.
     pub(crate) fn target(&self) -> ProcessorId {
         self.predefined_path.iter().copied().find(|&p| !self.visited_set.contains(p)).unwrap_or(ProcessorId::P0)

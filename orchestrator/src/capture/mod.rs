@@ -3,13 +3,15 @@
 //! The file is written as the run goes, so it is readable however the run ends.
 
 mod pcapng;
+mod secrets;
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use pcapng::Encoder;
+use secrets::Secrets;
 
 use crate::folder::{CaptureCounts, Folder};
 use crate::scenario::{self, Record};
@@ -22,19 +24,13 @@ const DISSECTOR: &str = include_str!("caravan.lua");
 const INTERVAL: Duration = Duration::from_millis(10);
 const BATCH: usize = 1024;
 
-pub(crate) struct Capture {
-    /// The file that nodes are to append their secrets to.
-    pub(crate) key_log: PathBuf,
-    worker: Worker<io::Result<CaptureCounts>>,
-}
+pub(crate) struct Capture(Worker<io::Result<CaptureCounts>>);
 
 struct Writer {
     tap: Tap,
     encoder: Encoder,
     file: File,
-    key_log: BufReader<File>,
-    /// Key log text that is not yet in the file.
-    secrets: Vec<u8>,
+    secrets: Secrets,
     /// The bytes that the file may still grow by.
     room: u64,
     counts: CaptureCounts,
@@ -42,26 +38,36 @@ struct Writer {
 
 impl Capture {
     /// Taps the calling thread's namespace, which is the medium's: what a host sends comes in, and what reaches one
-    /// goes out.
-    pub(crate) fn start(settings: scenario::Capture, folder: &Folder, key_log: PathBuf) -> io::Result<Self> {
+    /// goes out. The kernel takes some milliseconds over it.
+    pub(crate) fn tap(record: Record) -> io::Result<Option<Tap>> {
+        let direction = if record == Record::Arrived { Direction::Outgoing } else { Direction::Incoming };
+        (record != Record::Off).then(|| Tap::open(direction)).transpose()
+    }
+
+    /// Makes the `key_logs`, for nodes to write their secrets to.
+    pub(crate) fn start(
+        tap: Tap,
+        settings: scenario::Capture,
+        folder: &Folder,
+        key_logs: impl Iterator<Item = PathBuf>,
+    ) -> io::Result<Self> {
         fs::write(folder.dissector(), DISSECTOR)?;
         let (encoder, header) = Encoder::new();
         let mut file = File::create_new(folder.capture())?;
         file.write_all(&header)?;
         let writer = Writer {
-            tap: Tap::open(if settings.record == Record::Arrived { Direction::Outgoing } else { Direction::Incoming })?,
+            tap,
             encoder,
             file,
-            key_log: BufReader::new(File::create_new(&key_log)?),
-            secrets: Vec::new(),
+            secrets: Secrets::open(key_logs)?,
             room: settings.limit.0.saturating_sub(header.len() as u64 + pcapng::TRAILER_LEN),
             counts: CaptureCounts::default(),
         };
-        Ok(Self { key_log, worker: Worker::start("capture", |stop| writer.run(stop))? })
+        Worker::start("capture", |stop| writer.run(stop)).map(Self)
     }
 
     pub(crate) fn finish(self) -> io::Result<CaptureCounts> {
-        self.worker.finish()
+        self.0.finish()
     }
 }
 
@@ -90,9 +96,7 @@ impl Writer {
         let frames = self.encoder.take();
 
         // A secret is logged before it is used, so reading the log after the frames finds all that they need.
-        while self.key_log.read_until(b'\n', &mut self.secrets)? > 0 {}
-        let whole_lines = self.secrets.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
-        let secrets = self.encoder.secrets(self.secrets.drain(..whole_lines).as_slice());
+        let secrets = self.encoder.secrets(&self.secrets.take()?);
 
         let kept = ends.partition_point(|&end| (secrets.len() + end) as u64 <= self.room);
         let bytes = [&secrets[..], &frames[..ends[..kept].last().copied().unwrap_or(0)]].concat();

@@ -8,9 +8,8 @@ use nix::sys::resource::{Resource, getrlimit};
 
 use crate::testbed::{self, Sandbox, medium};
 
-/// A host's three namespaces, its netlink socket, and a pipe to its node. The second pipe comes and goes before two
-/// of the namespaces are made.
-const FILES_PER_HOST: u64 = 5;
+/// A host's three namespaces, its netlink socket, and three pipes to its node, of which two close as it starts.
+const FILES_PER_HOST: u64 = 6;
 
 pub(super) fn execute() -> Result<ExitCode> {
     let sandbox = match Sandbox::enter() {

@@ -69,7 +69,8 @@ pub(super) fn resolve(
     let links = Links::of(shapes, 150 + bytes_per_member * members.len());
     let timing = timing(file.node.get_or_insert_default(), hosts.count() as u32, &links)?;
     // Beacons both ways, a handshake, and the processor time of everyone's handshakes at once.
-    let meeting = 4 * timing.beacon + 6 * links.slowest + ms(10 * hosts.count() as u32);
+    let n = hosts.count() as u32;
+    let meeting = 4 * timing.beacon + 6 * links.slowest + ms(10 * n).min(ms(1000 + 2 * n));
 
     let mut hold_limit = Duration::from_secs(10);
     let ssme = file.ssme.as_mut().map(|ssme| {

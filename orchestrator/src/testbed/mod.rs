@@ -15,12 +15,14 @@ mod stack;
 mod supervisor;
 
 use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use error::Attempt;
 pub use error::Error;
 use load::Ticks;
-use network::{Namespaces, Network};
+use namespace::Namespace;
+use network::Network;
 use recorder::Recorder;
 use replay::Replay;
 pub use sandbox::Sandbox;
@@ -29,7 +31,9 @@ use supervisor::{Site, Supervisor};
 use crate::capture::Capture;
 use crate::folder::{Closing, Folder, Manifest, NetworkEvent};
 use crate::scenario::{Ip, Record, Scenario};
+use crate::sys::Tap;
 use crate::timeline::{Action, Timeline};
+use crate::worker;
 
 /// A network that is built, with its initial links up and nothing running on it.
 pub struct Testbed {
@@ -37,8 +41,10 @@ pub struct Testbed {
     scenario: Arc<Scenario>,
     timeline: Timeline,
     plan: medium::Plan,
-    namespaces: Namespaces,
+    namespaces: Vec<Namespace>,
     network: Network,
+    /// For the capture.
+    tap: Option<Tap>,
 }
 
 pub struct Options<'a> {
@@ -62,31 +68,31 @@ impl Testbed {
         timeline: Timeline,
         plan: medium::Plan,
     ) -> Result<Self, Error> {
+        let record = scenario.capture.record;
+        let tapping = thread::Builder::new().spawn(move || Capture::tap(record)).attempt("start a thread")?;
         let (namespaces, mut network) = network::build(scenario.hosts.count(), &plan, scenario.ip)?;
-        if !plan.is_transparent() || scenario.capture.record != Record::Off {
+        if !plan.is_transparent() || record != Record::Off {
             network.use_whole_frames()?;
         }
         network.apply(&timeline.initial())?;
-        Ok(Self { sandbox, scenario, timeline, plan, namespaces, network })
+        let tap = worker::outcome(tapping.join()).attempt("start the capture")?;
+        Ok(Self { sandbox, scenario, timeline, plan, namespaces, network, tap })
     }
 
     /// Runs to the scenario's end, or until SIGINT or SIGTERM. `progress` is told the time now and then.
     pub fn run(self, folder: &Folder, options: &Options<'_>, mut progress: impl FnMut(Duration)) -> Result<(), Error> {
-        let Self { sandbox, scenario, timeline, plan, namespaces, network } = self;
+        let Self { sandbox, scenario, timeline, plan, namespaces, network, tap } = self;
         folder.make_host_folders(scenario.hosts.names())?;
-        let private = sandbox.private_folder();
-        let capture = (scenario.capture.record != Record::Off)
-            .then(|| Capture::start(scenario.capture, folder, private.join("key.log")))
-            .transpose()
-            .attempt("start the capture")?;
         let site = Site {
             scenario: &scenario,
             folder: Folder::at(folder.path().canonicalize().attempt("find the run folder")?),
             namespaces,
-            private,
-            key_log: capture.as_ref().map(|capture| capture.key_log.clone()),
+            private: sandbox.private_folder(),
             log_filter: options.log_filter,
         };
+        let key_logs = scenario.hosts.ids().filter_map(|host| site.key_log(host));
+        let capture = tap.map(|tap| Capture::start(tap, scenario.capture, folder, key_logs));
+        let capture = capture.transpose().attempt("start the capture")?;
         let recorder = Arc::new(Recorder::new(folder.create(&folder.network_history())?));
         let initial = timeline.initial().into_iter().map(|(pair, change)| Action::Link(pair, change));
         recorder.record(initial.filter_map(|action| NetworkEvent::of(action, &scenario.hosts, Duration::ZERO)))?;

@@ -12,23 +12,17 @@ use super::load;
 use super::medium::{self, Medium, port};
 use super::namespace::{Kind, Namespace};
 use super::netlink::{Interface, Netlink};
-use super::stack::Settings;
+use super::stack::{self, Settings};
 use crate::folder::Carriage;
 use crate::link::{Change, Pair};
 use crate::scenario::Ip;
-use crate::{hosts, sys};
+use crate::{hosts, sys, worker};
 
 pub(super) const LOOPBACK: u32 = 1;
 const RADIO: u32 = 2;
 const RADIO_NAME: &str = "radio0";
 /// Multicast and the limited broadcast address, which a host without a default route could not otherwise send to.
 const GROUPS: (Ipv4Addr, u8) = (Ipv4Addr::new(224, 0, 0, 0), 3);
-
-/// Where processes can be started.
-pub(super) struct Namespaces {
-    medium: Namespace,
-    hosts: Vec<Namespace>,
-}
 
 /// What changes links.
 pub(super) struct Network {
@@ -43,28 +37,16 @@ pub(super) struct Network {
     overflows_before: Option<u64>,
 }
 
-impl Namespaces {
-    pub(super) fn of(&self, host: HostId) -> &Namespace {
-        &self.hosts[host.index()]
-    }
-
-    /// Calls `work` with this thread in the host's namespace.
-    pub(super) fn within<T>(&self, host: HostId, work: impl FnOnce() -> T) -> Result<T, Error> {
-        self.of(host).enter()?;
-        let outcome = work();
-        self.medium.enter().map(|()| outcome)
-    }
-}
-
-/// Builds `count` hosts with no links. The calling thread's namespace becomes the medium's.
-pub(super) fn build(count: usize, plan: &medium::Plan, ip: Ip) -> Result<(Namespaces, Network), Error> {
+/// Builds `count` hosts with no links, and returns their namespaces too. The calling thread's namespace becomes the medium's.
+pub(super) fn build(count: usize, plan: &medium::Plan, ip: Ip) -> Result<(Vec<Namespace>, Network), Error> {
     let (settings, medium) = (Settings::for_stack(ip), Namespace::current(Kind::Net)?);
     // With IPv6, each port would announce itself.
     Settings::for_stack(Ip::default()).apply()?;
-    let built = HostId::all(count).map(|host| build_host(host, &medium, &settings, ip.v6));
-    let (namespaces, mut sockets): (_, Vec<_>) = built.collect::<Result<_, _>>()?;
-    medium.enter()?;
-    let namespaces = Namespaces { medium, hosts: namespaces };
+    let built = worker::in_parallel(&Vec::from_iter(HostId::all(count)), |&host, done| {
+        stack::keep_lookups_short(done);
+        build_host(host, &medium, &settings, ip.v6)
+    });
+    let (namespaces, mut sockets): (_, Vec<_>) = built?.into_iter().unzip();
 
     let medium = plan.build(count)?;
     let mut ports = Netlink::open()?;

@@ -120,7 +120,10 @@ fn mount_file_systems() -> Result<File, Error> {
         tracing::warn!(%error, "cannot cover /etc/hosts, so hosts will not know each other's names");
     }
     umount2("/proc", MntFlags::MNT_DETACH).attempt("detach the private folder")?;
+    mount_proc().attempt("mount /proc").map(|()| private)
+}
+
+pub(super) fn mount_proc() -> nix::Result<()> {
     let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
-    mount(Some("proc"), "/proc", Some("proc"), flags, None::<&str>).attempt("mount /proc")?;
-    Ok(private)
+    mount(Some("proc"), "/proc", Some("proc"), flags, None::<&str>)
 }

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use nix::sched::{CloneFlags, unshare};
+
 use super::error::{Attempt, Error};
 use crate::scenario::Ip;
 
@@ -33,5 +35,15 @@ impl Settings {
 
     pub(super) fn apply(&self) -> Result<(), Error> {
         self.0.iter().try_for_each(|(path, value)| fs::write(path, value).attempt(format_args!("set a host's {path}")))
+    }
+}
+
+/// To be called by a thread that can be thrown away, with how many namespaces' settings it has applied.
+///
+/// The kernel keeps every namespace's /proc/sys/net of one mount in one hash chain, so that 4,000 hosts would spend
+/// half of their set-up searching it. Now and then this starts on a new mount. If it cannot, only time is lost.
+pub(super) fn keep_lookups_short(applied: usize) {
+    if applied % 100 == 99 && unshare(CloneFlags::CLONE_NEWNS).is_ok() {
+        let _ = super::sandbox::mount_proc();
     }
 }

@@ -203,7 +203,7 @@ impl Processor {
         }
         // The held copy takes the place of one that got ahead, whose trail would otherwise stop it as a duplicate.
         if let Some(Section { held: Some((held, _)) }) = &mut self.inside
-            && held.tag.serial == tag.serial
+            && (held.tag.id, held.tag.serial) == (tag.id, tag.serial)
         {
             held.tag.hops = tag.hops;
         }
@@ -215,7 +215,7 @@ impl Processor {
         if !token.routing_order.contains(&self.id) {
             token.routing_order.push(self.id);
         }
-        if token.is_due_at(self.id) {
+        if token.is_due_at(self.id) || token.is_blank_for(self.id) {
             let first_visit = token.visited_set.insert(self.id);
             let admitted = match self.params.variant {
                 Variant::Paper => token.tag.id == self.params.successor(self.tid),

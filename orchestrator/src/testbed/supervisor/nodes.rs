@@ -14,9 +14,9 @@ use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
 use super::Site;
-use crate::hosts;
 use crate::scenario::Protocols;
 use crate::testbed::error::{Attempt, Error};
+use crate::{hosts, worker};
 
 /// The dissector knows these too.
 const QUIC_PORT: u16 = 7700;
@@ -51,7 +51,7 @@ impl<'a> Nodes<'a> {
             fs::write(nodes.script(host), script).attempt("give a node its script")?;
         }
 
-        nodes.lives = hosts.ids().map(|host| nodes.spawn(host, 0)).collect::<Result<_, _>>()?;
+        nodes.lives = nodes.spawn(hosts.ids().map(|host| (host, 0)).collect())?;
         if let Some(host) = hosts.ids().find(|host| !nodes.lives[host.index()].await_ready()) {
             let host = hosts.name(host).to_owned();
             let log = fs::read_to_string(site.folder.log(&host)).unwrap_or_default().trim().to_owned();
@@ -67,7 +67,7 @@ impl<'a> Nodes<'a> {
     /// Starts the host's next life, and does not wait for it.
     pub(super) fn restart(&mut self, host: HostId, clock: Clock) -> Result<(), Error> {
         if let Some(number) = self.lives.get(host.index()).map(|life| life.number + 1) {
-            self.lives[host.index()] = self.spawn(host, number)?;
+            self.lives[host.index()] = self.spawn(vec![(host, number)])?.remove(0);
             self.lives[host.index()].release(clock);
         }
         Ok(())
@@ -124,7 +124,19 @@ impl<'a> Nodes<'a> {
         }
     }
 
-    fn spawn(&mut self, host: HostId, number: u32) -> Result<Life, Error> {
+    /// Starts the lives with these numbers.
+    fn spawn(&mut self, wanted: Vec<(HostId, u32)>) -> Result<Vec<Life>, Error> {
+        let lives = worker::in_parallel(&wanted, |&(host, number), done| {
+            if done == 0 {
+                self.site.give_way();
+            }
+            self.site.enter(host).and_then(|()| self.spawn_here(host, number))
+        })?;
+        self.running.extend(lives.iter().zip(wanted).map(|(life, (host, _))| (life.process, host)));
+        Ok(lives)
+    }
+
+    fn spawn_here(&self, host: HostId, number: u32) -> Result<Life, Error> {
         let (site, folder, name) = (self.site, &self.site.folder, self.site.scenario.hosts.name(host));
         let mut node = Command::new(site.programs().join(caravan_node::cli::NAME));
         node.arg("run").arg(site.private.join("network.json"));
@@ -138,15 +150,14 @@ impl<'a> Nodes<'a> {
                 "--script",
                 site.scenario.tiers().filter(|tiers| tiers.scripts.contains_key(&host)).map(|_| self.script(host)),
             ),
-            ("--key-log", site.key_log.clone()),
+            ("--key-log", site.key_log(host)),
         ];
         for (option, path) in paths.into_iter().filter_map(|(option, path)| Some((option, path?))) {
             node.arg(option).arg(path);
         }
         let log = File::options().append(true).create(true).open(folder.log(name)).attempt("open a node's log")?;
         node.env("RUST_LOG", site.log_filter).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
-        let (process, child) = site.namespaces.within(host, || site.spawn(&mut node, host))??;
-        self.running.insert(process, host);
+        let (process, child) = site.spawn(&mut node, host)?;
         Ok(Life { process, number, stdout: child.stdout, stdin: child.stdin })
     }
 }

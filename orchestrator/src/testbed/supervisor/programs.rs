@@ -99,10 +99,11 @@ impl<'a> Programs<'a> {
     fn inside<T: Send>(&mut self, host: HostId, work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
         let (site, interior, needed) = (self.site, &mut self.interiors[host.index()], &self.needed);
         let inside = || {
-            site.namespaces.of(host).enter()?;
+            site.give_way();
+            site.enter(host)?;
             interior.enter(site.scenario.hosts.name(host), needed)?;
             work()
         };
-        std::thread::scope(|scope| scope.spawn(inside).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        crate::worker::outcome(std::thread::scope(|scope| scope.spawn(inside).join()))
     }
 }

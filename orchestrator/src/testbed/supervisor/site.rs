@@ -10,19 +10,20 @@ use caravan_core::HostId;
 use nix::unistd::Pid;
 
 use crate::folder::Folder;
-use crate::scenario::Scenario;
+use crate::scenario::{Record, Scenario};
+use crate::sys;
 use crate::testbed::error::{Attempt, Error};
-use crate::testbed::network::Namespaces;
+use crate::testbed::namespace::Namespace;
 use crate::testbed::sandbox::HOSTS_FILE;
+
+const CROWD: f64 = 16.0;
 
 pub(in crate::testbed) struct Site<'a> {
     pub(in crate::testbed) scenario: &'a Scenario,
     /// By its full path.
     pub(in crate::testbed) folder: Folder,
-    pub(in crate::testbed) namespaces: Namespaces,
+    pub(in crate::testbed) namespaces: Vec<Namespace>,
     pub(in crate::testbed) private: PathBuf,
-    /// Where nodes log their TLS secrets, if there is a capture.
-    pub(in crate::testbed) key_log: Option<PathBuf>,
     pub(in crate::testbed) log_filter: &'a str,
 }
 
@@ -44,6 +45,24 @@ impl Site<'_> {
     /// The node's, for applications.
     pub(super) fn socket(&self, host: HostId) -> PathBuf {
         self.private.join(format!("node-{host}.socket"))
+    }
+
+    /// Where the host's node writes its TLS secrets, if there is a node and a capture.
+    pub(in crate::testbed) fn key_log(&self, host: HostId) -> Option<PathBuf> {
+        let is_read = self.scenario.protocols.is_some() && self.scenario.capture.record != Record::Off;
+        is_read.then(|| self.private.join(format!("keys-{host}.log")))
+    }
+
+    /// Moves a thread that can be thrown away into the host's network namespace.
+    pub(super) fn enter(&self, host: HostId) -> Result<(), Error> {
+        self.namespaces[host.index()].enter()
+    }
+
+    /// To be called once by each thread that starts hosts' processes. However many hosts are busy, they then weigh no
+    /// more with the scheduler than [`CROWD`] would, and links still change on time.
+    pub(super) fn give_way(&self) {
+        // Each step of niceness takes a fifth off a process's weight.
+        sys::be_nicer((self.scenario.hosts.count() as f64 / CROWD).log(1.25).clamp(0.0, 19.0) as i32);
     }
 
     /// A process group of its own keeps the terminal's Ctrl-C away.
