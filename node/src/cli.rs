@@ -157,7 +157,8 @@ async fn run(run: Run) -> Result<()> {
     let compacts = compacts.zip(stored).map(recover).transpose();
     let compacts = compacts.with_context(|| format!("{} is damaged", run.store.display()))?;
     let since = if run.life == 0 { Duration::ZERO } else { clock.now() };
-    driver.run(id, compacts.map(|compacts| compacts.with_script(script.into(), since)), clock, seed).await
+    // As a task: tokio polls the kernel once more each time that it goes back to the main future.
+    tokio::spawn(driver.run(id, compacts.map(|compacts| compacts.with_script(script.into(), since)), clock, seed)).await?
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

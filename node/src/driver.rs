@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use caravan_core::history::{Event, Journal};
+use caravan_core::wire::Frame;
 use caravan_core::{Compacts, Effect, Host, HostId, Input};
 use caravan_promotion::api::Reply;
 use tokio::signal::unix::Signal;
@@ -115,7 +116,7 @@ impl Driver {
     }
 
     /// Writes all the records first, straight to the kernel, so that a kill cannot leave an effect unannounced.
-    fn perform(&mut self, now: Duration, effects: Vec<Effect>) -> io::Result<()> {
+    fn perform(&mut self, now: Duration, mut effects: Vec<Effect>) -> io::Result<()> {
         let mut records = Vec::new();
         for effect in &effects {
             if let Effect::Record(event) = effect {
@@ -135,6 +136,8 @@ impl Driver {
         }
         self.history.write_all(&records)?;
 
+        // Nobody is waiting for an acknowledgement yet, and everybody is for the token.
+        effects.sort_by_key(|effect| matches!(effect, Effect::Send(_, Frame::Ack { .. })));
         for effect in effects {
             match effect {
                 Effect::Record(_) => {}
