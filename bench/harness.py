@@ -22,7 +22,9 @@ def program(name: str) -> str:
     target = ["--bin", name] if name == "caravan" else ["--bench", name]
     command = ["cargo", "build", "--release", "--workspace", "--quiet", "--message-format=json", *target]
     messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
-    return str(next(each["executable"] for each in messages if each.get("executable") and each["target"]["name"] == name))
+    return str(
+        next(each["executable"] for each in messages if each.get("executable") and each["target"]["name"] == name)
+    )
 
 
 def lattice(hosts: int) -> list[tuple[int, int]]:
@@ -113,8 +115,25 @@ class Peer:
 
 def mininet(hosts: int, shaped: bool, changes: int) -> Peer:
     """In namespaces of its own, where it is root of nothing else, and which end with it. So it needs no `mn -c`."""
-    apart = ["unshare", "--user", "--map-root-user", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    peer = [sys.executable, "-B", str(ROOT / "bench/peer.py"), str(hosts), "shaped" if shaped else "ideal", str(changes)]
+    apart = [
+        "unshare",
+        "--user",
+        "--map-root-user",
+        "--net",
+        "--mount",
+        "--pid",
+        "--fork",
+        "--kill-child",
+        "--mount-proc",
+    ]
+    peer = [
+        sys.executable,
+        "-B",
+        str(ROOT / "bench/peer.py"),
+        str(hosts),
+        "shaped" if shaped else "ideal",
+        str(changes),
+    ]
     start = time.monotonic()
     times = json.loads(subprocess.check_output([*apart, "sh", "-c", 'PATH=$PATH:/usr/sbin:/sbin "$@"', "sh", *peer]))
     whole_s = time.monotonic() - start - times["left_out_s"]

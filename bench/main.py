@@ -2,12 +2,19 @@
 
 import argparse
 
+import emulated
 import network
 import traffic
+import width
 
 SECTIONS = {
     section.__name__: section
-    for section in [network.peer, network.scale, network.thousand, traffic.hop, traffic.capture, traffic.relay, network.lateness]
+    for section in [
+        *(network.peer, network.scale, network.thousand, network.lateness),
+        *(traffic.hop, traffic.capture, traffic.relay),
+        *(width.offline, width.live, width.socket),
+        emulated.netem,
+    ]
 }
 
 

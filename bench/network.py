@@ -18,7 +18,10 @@ def flapping(hosts: int, period_us: int, duration_us: int) -> Json:
     """Each link goes down and comes up once in each period, at evenly spread times."""
     pairs, half = lattice(hosts), f"{period_us / 2}us"
     links = [
-        {"between": [f"h{a}", f"h{b}"], "schedule": {"from": f"{period_us / 2 * index / len(pairs)}us", "up": half, "down": half}}
+        {
+            "between": [f"h{a}", f"h{b}"],
+            "schedule": {"from": f"{period_us / 2 * index / len(pairs)}us", "up": half, "down": half},
+        }
         for index, (a, b) in enumerate(pairs)
     ]
     return {"duration": f"{duration_us}us", "hosts": hosts, "links": links}
@@ -61,7 +64,9 @@ def scale() -> None:
     for hosts, repeats in [(100, 9), (1000, 5), (4000, 3)]:
         setup, whole, _ = build_times(idle(hosts), repeats)
         least, freeing = least or setup, freeing_s(idle(hosts))
-        print(f"{hosts} hosts: build {setup:.3f} s ({setup / least:.1f}x), whole {whole:.3f} s, then {freeing:.2f} s of freeing")
+        print(
+            f"{hosts} hosts: build {setup:.3f} s ({setup / least:.1f}x), whole {whole:.3f} s, then {freeing:.2f} s of freeing"
+        )
 
 
 def lateness() -> None:
@@ -78,8 +83,12 @@ def lateness() -> None:
 def pss_kb(process: int) -> int:
     """Of a process and all its descendants."""
     lines = Path(f"/proc/{process}/smaps_rollup").read_text().splitlines()
-    children = (child for task in Path(f"/proc/{process}/task").iterdir() for child in (task / "children").read_text().split())
-    return next(int(line.split()[1]) for line in lines if line.startswith("Pss:")) + sum(pss_kb(int(one)) for one in children)
+    children = (
+        child for task in Path(f"/proc/{process}/task").iterdir() for child in (task / "children").read_text().split()
+    )
+    return next(int(line.split()[1]) for line in lines if line.startswith("Pss:")) + sum(
+        pss_kb(int(one)) for one in children
+    )
 
 
 def thousand() -> None:
@@ -93,7 +102,12 @@ def thousand() -> None:
         first_links = {frozenset((event["a"], event["b"])) for event in run.events("link_up") if event["planned"] == 0}
         met = [event["t"] for event in run.events("neighbour_up")][int(2 * len(first_links) * 0.99)]
         phases = [event["t"] for event in run.events("phase")]
-        print(f"nodes ready in {summary['setup_s']:.1f} s, and as many connections as 99% of the first links {met:.1f} s later")
-        print(f"  {len(phases)} phases of {summary['ssme']['hops_per_phase'] or 0:.0f} hops, ending at", *(f"{t:.1f}" for t in phases[:4]))
+        print(
+            f"nodes ready in {summary['setup_s']:.1f} s, and as many connections as 99% of the first links {met:.1f} s later"
+        )
+        print(
+            f"  {len(phases)} phases of {summary['ssme']['hops_per_phase'] or 0:.0f} hops, ending at",
+            *(f"{t:.1f}" for t in phases[:4]),
+        )
         print(f"  {pss / 1e6 * 1.024:.2f} MB (PSS) a host, the orchestrator included; {summary['verdict']}")
         print(f"  links late by {summary['links']['lateness_ms']} ms; {summary['machine']}")

@@ -43,8 +43,17 @@ def hop() -> None:
 def stream(rate: str, size: int, settings: Json, *options: str) -> Json:
     """Five seconds of UDP from a to b. Returns the summary, with what the two ends counted."""
     frames = shlex.quote(program("frames"))
-    commands = [{"host": "b", "run": f"{frames} count"}, {"host": "a", "at": "200ms", "run": f"{frames} send b {rate} 5 {size}"}]
-    scenario = {"duration": "1min", "until": "commands_end", "hosts": ["a", "b"], "links": [["a", "b"]], "commands": commands}
+    commands = [
+        {"host": "b", "run": f"{frames} count"},
+        {"host": "a", "at": "200ms", "run": f"{frames} send b {rate} 5 {size}"},
+    ]
+    scenario = {
+        "duration": "1min",
+        "until": "commands_end",
+        "hosts": ["a", "b"],
+        "links": [["a", "b"]],
+        "commands": commands,
+    }
     with ran(scenario | settings, *options) as run:
         return run.summary | dict(run.output("b", 0)) | dict(run.output("a", 1))
 

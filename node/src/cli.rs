@@ -158,7 +158,8 @@ async fn run(run: Run) -> Result<()> {
     let compacts = compacts.with_context(|| format!("{} is damaged", run.store.display()))?;
     let since = if run.life == 0 { Duration::ZERO } else { clock.now() };
     // As a task: tokio polls the kernel once more each time that it goes back to the main future.
-    tokio::spawn(driver.run(id, compacts.map(|compacts| compacts.with_script(script.into(), since)), clock, seed)).await?
+    tokio::spawn(driver.run(id, compacts.map(|compacts| compacts.with_script(script.into(), since)), clock, seed))
+        .await?
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

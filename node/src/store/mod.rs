@@ -117,16 +117,18 @@ impl Store {
         at(&self.path, || Ok(std::fs::write(&self.path, &*self.connection.serialize(rusqlite::MAIN_DB)?)?))
     }
 
-    /// Runs queries on a store that a node or a simulator has left, and gives them its state too.
+    /// Reads a store that a node or a simulator has left: `entry` gets each of its state's, and then `queries` run.
     pub fn inspect<T>(
         path: &Path,
-        queries: impl FnOnce(&Connection, Stored) -> rusqlite::Result<T>,
+        entry: impl FnMut(String, String),
+        queries: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, Error> {
         at(path, || {
             path.metadata()?;
             let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
             verify(&connection)?;
-            Ok(queries(&connection, load(&connection)?.0)?)
+            state::visit(&connection, entry)?;
+            Ok(queries(&connection)?)
         })
     }
 

@@ -32,31 +32,43 @@ fn crc(key: &str, value: &str) -> u32 {
     crc32fast::hash(key.as_bytes()) ^ crc32fast::hash(value.as_bytes())
 }
 
-fn checked(connection: &Connection, sql: &str) -> Result<Vec<(String, String)>, Cause> {
+fn each_checked(
+    connection: &Connection,
+    sql: &str,
+    mut take: impl FnMut(String, String) -> Result<(), Cause>,
+) -> Result<(), Cause> {
     let mut select = connection.prepare(sql)?;
-    let rows = select.query_map([], |row| <(String, String, u32)>::try_from(row))?;
-    rows.map(|row| match row? {
-        (key, value, sum) if sum == crc(&key, &value) => Ok((key, value)),
+    select.query_map([], |row| <(String, String, u32)>::try_from(row))?.try_for_each(|row| match row? {
+        (key, value, sum) if sum == crc(&key, &value) => take(key, value),
         (key, ..) => Err(Cause::Damaged(format!("the entry `{key}` does not match its checksum"))),
     })
-    .collect()
+}
+
+/// Hands over each key and its value once, in no order.
+pub(super) fn visit(connection: &Connection, mut take: impl FnMut(String, String)) -> Result<Journal, Cause> {
+    let mut journal = Journal::default();
+    each_checked(
+        connection,
+        "SELECT 'journal ' || number, changes, crc FROM journal ORDER BY number",
+        |number, text| {
+            let damaged = |error| Cause::Damaged(format!("the entry `{number}`: {error}"));
+            serde_json::from_str(&text).map(|changes| journal.note(changes, text.len())).map_err(damaged)
+        },
+    )?;
+    each_checked(connection, "SELECT key, value, crc FROM state", |key, value| {
+        if !journal.changes.contains_key(&key) {
+            take(key, value);
+        }
+        Ok(())
+    })?;
+    journal.changes.iter().for_each(|(key, value)| value.iter().for_each(|value| take(key.clone(), value.clone())));
+    Ok(journal)
 }
 
 pub(super) fn load(connection: &Connection) -> Result<(Stored, Journal), Cause> {
-    let mut stored = BTreeMap::from_iter(checked(connection, "SELECT key, value, crc FROM state")?);
-    let mut journal = Journal::default();
-    for (number, text) in checked(connection, "SELECT 'journal ' || number, changes, crc FROM journal ORDER BY number")?
-    {
-        let damaged = |error| Cause::Damaged(format!("the entry `{number}`: {error}"));
-        journal.note(serde_json::from_str(&text).map_err(damaged)?, text.len());
-    }
-    for (key, value) in journal.changes.clone() {
-        _ = match value {
-            Some(value) => stored.insert(key, value),
-            None => stored.remove(&key),
-        };
-    }
-    Ok((Stored(stored), journal))
+    let mut entries = Vec::new();
+    let journal = visit(connection, |key, value| entries.push((key, value)))?;
+    Ok((Stored(BTreeMap::from_iter(entries)), journal))
 }
 
 impl Journal {

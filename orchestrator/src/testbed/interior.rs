@@ -1,25 +1,20 @@
 //! What a host's programs have of their own besides the network: a name, /run and /sys.
 //!
-//! It is made when the first of them starts. The name's namespace is also how they are found again, however they have
-//! forked and whatever groups and sessions they have made.
+//! It is made when the first of them starts.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
+use std::io;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use nix::mount::{MsFlags, mount};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::{Pid, sethostname};
+use nix::unistd::sethostname;
 
 use super::error::{Attempt, Error};
 use super::namespace::{Kind, Namespace};
 
 const RUN: &str = "/run";
 const LONGEST_HOSTNAME: usize = 64;
-/// A process that is stuck in the kernel can outlast SIGKILL, but runs no more of its own code.
-const DYING: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct Interior {
@@ -51,49 +46,17 @@ impl Interior {
         Ok(())
     }
 
-    /// Sends the signal to each of the host's programs, and to any that one forks meanwhile. `nodes` are not looked at.
-    pub(super) fn signal(&self, signal: Signal, nodes: impl Fn(Pid) -> bool) -> Result<HashSet<Pid>, Error> {
-        let mut struck = HashSet::new();
-        let Some(id) = self.name.as_ref().map(Namespace::id).transpose().attempt("find a host's processes")? else {
-            return Ok(struck);
-        };
-        loop {
-            let before = struck.len();
-            for process in processes()?.filter(|&process| !nodes(process) && Kind::Uts.of(process) == Some(id)) {
-                if struck.insert(process) {
-                    // It may have ended by itself just now.
-                    let _ = kill(process, signal);
-                }
-            }
-            if struck.len() == before {
-                return Ok(struck);
-            }
-        }
+    /// The UTS namespace of the host's programs, if it has ever had any.
+    pub(super) fn mark(&self) -> Option<io::Result<u64>> {
+        self.name.as_ref().map(Namespace::id)
     }
 
-    /// Kills the host's programs and empties its /run, as a loss of power would.
-    pub(super) fn crash(&mut self, nodes: impl Fn(Pid) -> bool) -> Result<(), Error> {
-        let (mut dying, since) = (self.signal(Signal::SIGKILL, nodes)?, Instant::now());
-        while !dying.is_empty() && since.elapsed() < DYING {
-            std::thread::sleep(Duration::from_micros(200));
-            dying.retain(|&process| is_alive(process));
-        }
+    pub(super) fn end_life(&mut self) {
         self.mounts = None;
-        Ok(())
     }
 }
 
-/// Those in the testbed, apart from the orchestrator.
-pub(super) fn processes() -> Result<impl Iterator<Item = Pid>, Error> {
-    let entries = fs::read_dir("/proc").attempt("list the hosts' processes")?.flatten();
-    Ok(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|&id| id != 1).map(Pid::from_raw))
-}
-
-pub(super) fn is_alive(process: Pid) -> bool {
-    Kind::Uts.of(process).is_some()
-}
-
-fn mount_run(needed: &[PathBuf]) -> std::io::Result<()> {
+fn mount_run(needed: &[PathBuf]) -> io::Result<()> {
     let hidden = needed.iter().filter(|path| path.starts_with(RUN) && *path != Path::new(RUN));
     let hidden: Vec<_> = hidden.filter_map(|path| Some((path, File::open(path).ok()?))).collect();
     mount(Some("tmpfs"), RUN, Some("tmpfs"), MsFlags::MS_NOSUID | MsFlags::MS_NODEV, Some("mode=755"))?;

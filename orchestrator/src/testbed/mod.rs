@@ -8,6 +8,7 @@ pub mod medium;
 mod namespace;
 mod netlink;
 mod network;
+mod processes;
 mod recorder;
 mod replay;
 mod sandbox;

@@ -16,7 +16,7 @@ use super::recorder::Recorder;
 use super::supervisor::Message;
 use crate::folder::NetworkEvent;
 use crate::scenario::{Event, LiveEvent, Scenario};
-use crate::timeline::{Entry, Player, Timeline};
+use crate::timeline::{Action, Entry, Player, Timeline};
 use crate::worker::{Stop, Worker};
 
 /// The most changes that go to the medium together. All are recorded when the last is in force.
@@ -145,16 +145,22 @@ impl Playing<'_> {
     }
 
     fn perform(&mut self, entries: &[Entry]) -> Result<(), Error> {
-        let runs = entries.chunk_by(|one, next| one.link().is_some() && next.link().is_some());
-        for due in runs.flat_map(|run| run.chunks(BATCH)) {
-            if due[0].link().is_none() {
+        let is_alike = |one: &Entry, next: &Entry| match (one.action, next.action) {
+            (Action::Link(..), Action::Link(..)) => true,
+            (Action::Fault(_, fault), Action::Fault(_, other)) => (one.at, fault) == (next.at, other),
+            _ => false,
+        };
+        for alike in entries.chunk_by(is_alike) {
+            if alike[0].link().is_none() {
                 // Nobody listens once the run is ending, and then nothing more should start.
-                let _ = self.supervisor.send(Message::Due(due[0]));
+                let _ = self.supervisor.send(Message::Due(alike.to_vec()));
                 continue;
             }
-            self.network.apply(&due.iter().filter_map(Entry::link).collect::<Vec<_>>())?;
-            let hosts = &self.scenario.hosts;
-            self.recorder.record(due.iter().filter_map(|entry| NetworkEvent::of(entry.action, hosts, entry.at)))?;
+            for due in alike.chunks(BATCH) {
+                self.network.apply(&due.iter().filter_map(Entry::link).collect::<Vec<_>>())?;
+                let hosts = &self.scenario.hosts;
+                self.recorder.record(due.iter().filter_map(|entry| NetworkEvent::of(entry.action, hosts, entry.at)))?;
+            }
         }
         Ok(())
     }

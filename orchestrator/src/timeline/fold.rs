@@ -127,7 +127,12 @@ impl Fold {
             }
             Cause::Event(Event::Partition(ref sides)) => self.partition(Some(sides.clone())),
             Cause::Event(Event::Heal) => self.partition(None),
-            Cause::Event(Event::Fault(fault, ref hosts)) => hosts.iter().for_each(|&host| self.strike(host, fault)),
+            Cause::Event(Event::Fault(fault, ref hosts)) => {
+                // Hosts that are to restart while they are up crash first, all together.
+                for fault in (fault == Fault::Restart).then_some(Fault::Crash).into_iter().chain([fault]) {
+                    hosts.iter().for_each(|&host| self.strike(host, fault));
+                }
+            }
             Cause::Event(Event::Wait) => self.actions.push(Action::AwaitConvergence),
             // These act through other causes, and through movement.
             Cause::Event(Event::Storm(_) | Event::Moving(_) | Event::Move(..)) => {}
@@ -215,14 +220,11 @@ impl Fold {
         }
     }
 
-    /// Leaves out what would do nothing, and crashes a host that is to restart while it is up.
+    /// Leaves out what would do nothing.
     fn strike(&mut self, host: HostId, fault: Fault) {
         let status = self.hosts[host.index()];
         self.hosts[host.index()] = match (fault, status) {
-            (Fault::Restart, _) => {
-                self.strike(host, Fault::Crash);
-                Status::Running
-            }
+            (Fault::Restart, _) => Status::Running,
             (_, Status::Down) | (Fault::Pause, Status::Paused) | (Fault::Resume, Status::Running) => return,
             (Fault::Crash, _) => Status::Down,
             (Fault::Pause, _) => Status::Paused,

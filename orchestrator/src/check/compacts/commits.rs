@@ -7,37 +7,28 @@ use caravan_core::HostId;
 use caravan_promotion::Kind;
 
 use super::constraints::Constraints;
-use super::stores::{Logged, Stores};
-use super::{Deed, Violations, words};
+use super::shelf::{Note, Shelf};
+use super::stores::{self, Logged};
+use super::transaction::{Commit, Transaction};
+use super::{Deed, Violations};
 use crate::check::CompactsFigures;
-use crate::folder::CompactsInfo;
+use crate::folder::{CompactsInfo, Folder};
 use crate::hosts::Hosts;
 
-type Key = (HostId, String);
 type Subject<'a> = (&'a CompactsInfo, &'a Hosts);
 
-#[derive(Default)]
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Error {
+    #[error(transparent)]
+    Store(#[from] caravan_node::store::Error),
+    #[error("the checker's temporary file, in TMPDIR, has failed: {0}")]
+    Shelf(#[from] rusqlite::Error),
+}
+
 pub(super) struct Commits {
-    transactions: HashMap<Key, Transaction>,
-    /// Those that committed, in order.
-    committed: Vec<Key>,
-}
-
-#[derive(Default)]
-struct Transaction {
-    ops: Vec<String>,
-    /// The value that it found in each replica.
-    found: BTreeMap<String, String>,
-    commit: Option<Commit>,
-    /// What its application was told of it later.
-    told: Option<&'static str>,
-}
-
-struct Commit {
-    at: f64,
-    tentative: bool,
-    local: bool,
-    writes: BTreeMap<String, String>,
+    /// Those that have no outcome yet.
+    open: HashMap<(HostId, String), Transaction>,
+    committed: Shelf,
 }
 
 pub(super) struct Pending {
@@ -46,104 +37,69 @@ pub(super) struct Pending {
     pub(super) at: f64,
 }
 
-impl Transaction {
-    fn arguments<'a>(&'a self, wanted: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.ops
-            .iter()
-            .map(|op| words(op))
-            .filter(move |[verb, ..]| *verb == wanted)
-            .map(|[_, item, rest]| (item, rest))
-    }
-
-    /// What it adds to each escrow.
-    fn sums(&self, info: &CompactsInfo) -> BTreeMap<&str, i128> {
-        let mut sums = BTreeMap::new();
-        for (item, units) in self.arguments("add") {
-            if info.items.get(item).is_some_and(|item| item.kind == Kind::Escrow) {
-                *sums.entry(item).or_default() += i128::from(units.parse::<i64>().unwrap_or(0));
-            }
-        }
-        sums.retain(|_, sum| *sum != 0);
-        sums
-    }
-
-    /// The entry that it should make in the log, on a database with these values.
-    fn effect(&self, commit: &Commit, info: &CompactsInfo, values: &BTreeMap<String, String>) -> Logged {
-        let mut logged = Logged { changes: commit.writes.clone(), ..Logged::default() };
-        for (item, text) in self.arguments("append") {
-            logged.records.entry(item.to_owned()).or_default().push(text.to_owned());
-        }
-        let appended = logged.records.iter().map(|(item, texts)| (item.as_str(), texts.len() as i128));
-        for (item, sum) in self.sums(info).into_iter().chain(appended) {
-            let before = values.get(item).and_then(|value| value.parse::<i128>().ok()).unwrap_or(0);
-            logged.changes.insert(item.to_owned(), before.saturating_add(sum).to_string());
-        }
-        logged
-    }
-
-    /// A replica that it read or wrote, and whose value in the database is not the one that it found.
-    fn outdated<'a>(&'a self, commit: &Commit, values: &BTreeMap<String, String>) -> Option<&'a String> {
-        let is_read = |item: &str| {
-            self.ops.iter().any(|op| matches!(words(op), [verb, read, _] if read == item && verb != "request"))
-        };
-        // A final transaction read under a lease that was good at the time, however late it arrives.
-        let counts = |item: &String| commit.writes.contains_key(item) || (commit.tentative && is_read(item));
-        self.found.iter().find(|(item, value)| counts(item) && values.get(*item) != Some(value)).map(|(item, _)| item)
-    }
-}
-
 impl Commits {
-    pub(super) fn knows(&self, host: HostId, tx: &str) -> bool {
-        self.transactions.get(&(host, tx.to_owned())).is_some_and(|transaction| !transaction.ops.is_empty())
+    pub(super) fn new() -> Result<Self, Error> {
+        Ok(Self { open: HashMap::new(), committed: Shelf::new()? })
     }
 
-    pub(super) fn observe(&mut self, t: f64, host: HostId, deed: Deed) {
+    /// Says whether it is a transaction's first attempt, or the refusal of one that was attempted. A new life repeats
+    /// the records of commits, and those are passed over.
+    pub(super) fn observe(&mut self, t: f64, host: HostId, deed: &Deed) -> Result<bool, Error> {
         match deed {
-            Deed::Attempt { tx, ops } => self.transactions.entry((host, tx)).or_default().ops = ops,
-            Deed::Use { tx, item, value, .. } => {
-                _ = self.transactions.entry((host, tx)).or_default().found.insert(item, value)
+            Deed::Confirmed { tx } => self.committed.note(host, tx, Note::Told, "confirmed")?,
+            Deed::Redo { tx } => self.committed.note(host, tx, Note::Told, "redo")?,
+            Deed::Refused { tx } => {
+                return Ok(self.open.remove(&(host, tx.clone())).is_some_and(|open| !open.ops.is_empty()));
             }
-            Deed::Refused { tx } => _ = self.transactions.remove(&(host, tx)),
-            Deed::Confirmed { tx } => self.transactions.entry((host, tx)).or_default().told = Some("confirmed"),
-            Deed::Redo { tx } => self.transactions.entry((host, tx)).or_default().told = Some("redo"),
-            Deed::Commit { tx, tentative, local, writes } => {
-                let transaction = self.transactions.entry((host, tx.clone())).or_default();
-                if transaction.commit.is_none() {
-                    transaction.commit = Some(Commit { at: t, tentative, local, writes });
-                    self.committed.push((host, tx));
-                }
+            Deed::Attempt { tx, .. } | Deed::Use { tx, .. } | Deed::Commit { tx, .. }
+                if !self.open.contains_key(&(host, tx.clone())) && self.committed.has(host, tx)? => {}
+            Deed::Attempt { tx, ops } => {
+                return Ok(std::mem::replace(&mut self.open.entry((host, tx.clone())).or_default().ops, ops.clone())
+                    .is_empty());
+            }
+            Deed::Use { tx, item, value, .. } => {
+                self.open.entry((host, tx.clone())).or_default().found.insert(item.clone(), value.clone());
+            }
+            &Deed::Commit { ref tx, tentative, local, ref writes } => {
+                let transaction = self.open.remove(&(host, tx.clone())).unwrap_or_default();
+                self.committed.put(
+                    host,
+                    tx,
+                    &(transaction, Commit { at: t, tentative, local, writes: writes.clone() }),
+                )?;
             }
             _ => {}
         }
+        Ok(false)
     }
 
     /// Returns each host's oldest pending commit.
     pub(super) fn conclude(
         self,
         (info, hosts): Subject<'_>,
-        stores: &Stores,
+        folder: &Folder,
         mut constraints: Constraints,
         violations: &mut Violations,
         figures: &mut CompactsFigures,
-    ) -> Vec<Pending> {
-        let rulings = self.replay_log((info, hosts), stores, constraints.clone(), violations);
+    ) -> Result<Vec<Pending>, Error> {
+        for (host, name) in info.mobiles.iter().filter_map(|name| Some((hosts.get(name)?, name))) {
+            stores::read_host(&folder.store(name), |tx, note, value| self.committed.note(host, tx, note, value))??;
+        }
+        figures.items = self.replay_log((info, hosts), folder, constraints.clone(), violations)?;
         let (mut pending, mut stock) = (BTreeMap::new(), HashMap::new());
-        for key @ (host, tx) in &self.committed {
-            let transaction = &self.transactions[key];
-            let (commit, name) = (transaction.commit.as_ref().expect("it has committed"), hosts.name(*host));
-            let (ruling, known, at) =
-                (rulings.get(key).copied(), stores.states.get(key).map(String::as_str), commit.at);
+        self.committed.each(|host, tx, (transaction, commit): (Transaction, Commit), [told, ruling, known, outbox]| {
+            let (ruling, known, at, name) = (ruling.as_deref(), known.as_deref(), commit.at, hosts.name(host));
             let is_for_server =
                 commit.tentative || !commit.writes.is_empty() || transaction.arguments("append").count() > 0;
 
-            let mut heard = transaction.told.into_iter().chain(known.filter(|&state| state != "tentative"));
+            let mut heard = told.as_deref().into_iter().chain(known.filter(|&state| state != "tentative"));
             if let Some(heard) = heard.find(|&heard| Some(heard) != ruling) {
                 let ruling = ruling.unwrap_or("nothing");
                 violations.add("settlement", Some(at), || {
                     format!("{name} has `{heard}` for transaction {tx}, and the database {ruling}")
                 });
             }
-            let is_waiting = ruling.is_none() && stores.outboxes.contains(key);
+            let is_waiting = ruling.is_none() && outbox.is_some();
             if is_for_server && !is_waiting && ruling.is_none_or(|ruling| ruling == "rejected") {
                 figures.lost_commits += 1;
                 violations.add("commits", Some(at), || {
@@ -151,12 +107,12 @@ impl Commits {
                 });
             } else if is_waiting || known == Some("tentative") {
                 figures.pending += 1;
-                pending.entry(*host).or_insert_with(|| Pending { host: *host, tx: tx.clone(), at });
+                pending.entry(host).or_insert_with(|| Pending { host, tx: tx.clone(), at });
             }
             figures.confirmed += u64::from(ruling == Some("confirmed"));
             figures.redone += u64::from(ruling == Some("redo"));
             if commit.tentative && ruling != Some("confirmed") {
-                continue;
+                return;
             }
             if let Some(broken) = constraints.set(&commit.writes) {
                 violations.add("constraints", Some(at), || {
@@ -166,7 +122,7 @@ impl Commits {
             figures.commits += 1;
             figures.local_commits += u64::from(commit.local);
             for (item, sum) in transaction.sums(info) {
-                let left = stock.entry(item).or_insert_with(|| info.items[item].value.parse::<i128>().unwrap_or(0));
+                let left = stock.entry(item.to_owned()).or_insert_with(|| info.items[item].value.parse::<i128>().unwrap_or(0));
                 *left = left.saturating_add(sum);
                 if *left < 0 && sum < 0 {
                     violations.add("stock", Some(at), || {
@@ -174,73 +130,69 @@ impl Commits {
                     });
                 }
             }
-        }
-        figures.unanswered =
-            self.transactions.values().filter(|transaction| transaction.commit.is_none()).count() as u64;
-        pending.into_values().collect()
+        })?;
+        figures.unanswered = self.open.len() as u64;
+        Ok(pending.into_values().collect())
     }
 
-    /// Checks each entry against what its transaction asked for, and the outcome against the table of items. Returns
-    /// each transaction's ruling.
-    fn replay_log<'a>(
+    /// Checks each entry against what its transaction asked for, and notes its ruling. Returns the table of items,
+    /// which it checks against the outcome.
+    fn replay_log(
         &self,
         (info, hosts): Subject<'_>,
-        stores: &'a Stores,
+        folder: &Folder,
         mut constraints: Constraints,
         violations: &mut Violations,
-    ) -> HashMap<Key, &'a str> {
+    ) -> Result<BTreeMap<String, String>, Error> {
         let mut values: BTreeMap<_, _> =
             info.items.iter().map(|(name, item)| (name.clone(), item.value.clone())).collect();
-        let mut rulings = HashMap::new();
-        for (number, logged @ Logged { host, tx, ruling, .. }) in &stores.log {
-            let key = hosts.get(host).map(|host| (host, tx.clone()));
-            let known = key.and_then(|key| self.transactions.get_key_value(&key));
-            let problem =
-                match known.and_then(|(key, transaction)| Some((key, transaction, transaction.commit.as_ref()?))) {
-                    None => Some("was never committed by that host".to_owned()),
-                    Some((key, ..)) if rulings.insert(key.clone(), ruling.as_str()).is_some() => {
-                        Some("is there twice".to_owned())
-                    }
-                    Some((_, transaction, commit)) => {
-                        let (is_applied, is_undone) = match (ruling.as_str(), commit.tentative) {
-                            ("final", false) | ("confirmed", true) => (true, false),
-                            ("rejected", false) | ("redo", true) => (false, true),
-                            _ => (false, false),
-                        };
-                        let expected =
-                            if is_applied { transaction.effect(commit, info, &values) } else { Logged::default() };
-                        let outdated = transaction.outdated(commit, &values).filter(|_| is_applied);
-                        if !is_applied && !is_undone {
-                            Some(format!("cannot be `{ruling}`"))
-                        } else if (&expected.changes, &expected.records) != (&logged.changes, &logged.records) {
-                            Some("does not do what was asked".to_owned())
-                        } else {
-                            outdated.map(|item| format!("was built on a value that {item} no longer had"))
-                        }
-                    }
-                };
-            if let Some(problem) = problem {
+        let mut is_empty = true;
+        let items = stores::read_database(&folder.store(&info.server), |number, logged| {
+            is_empty = false;
+            if let Some(problem) = self.rule(&logged, (info, hosts), &values)? {
+                let Logged { host, tx, .. } = &logged;
                 violations.add("database", None, || format!("commit {number}, transaction {tx} of {host}, {problem}"));
             }
             if let Some(broken) = constraints.set(&logged.changes) {
                 violations
                     .add("constraints", None, || format!("commit {number} broke constraint {broken} in the database"));
             }
-            for (item, value) in &logged.changes {
-                if info.items.get(item).is_some_and(|item| item.kind == Kind::Escrow) && value.starts_with('-') {
+            for (item, value) in logged.changes {
+                if info.items.get(&item).is_some_and(|item| item.kind == Kind::Escrow) && value.starts_with('-') {
                     violations.add("stock", None, || format!("commit {number} left {value} of {item} in the database"));
                 }
-                values.insert(item.clone(), value.clone());
+                values.insert(item, value);
             }
-        }
+            Ok(())
+        })?;
         // A server that was killed before its first write has no items yet.
-        if !(stores.items.is_empty() && stores.log.is_empty())
-            && let Some((item, value)) = values.iter().find(|(item, value)| stores.items.get(*item) != Some(value))
+        if !(items.is_empty() && is_empty)
+            && let Some((item, value)) = values.iter().find(|(item, value)| items.get(*item) != Some(value))
         {
             violations.add("database", None, || {
                 format!("its log leaves {item} = {value:?}, and its table of items does not")
             });
         }
-        rulings
+        Ok(items)
+    }
+
+    /// Notes the entry's ruling, and says what is wrong with it.
+    fn rule(
+        &self,
+        logged: &Logged,
+        (info, hosts): Subject<'_>,
+        values: &BTreeMap<String, String>,
+    ) -> rusqlite::Result<Option<String>> {
+        let find = |host| Ok::<_, rusqlite::Error>(self.committed.get(host, &logged.tx)?.map(|found| (host, found)));
+        let Some((host, (found, is_ruled))) = hosts.get(&logged.host).map(find).transpose()?.flatten() else {
+            return Ok(Some("was never committed by that host".to_owned()));
+        };
+        let (transaction, commit): (Transaction, Commit) = found;
+        self.committed.note(host, &logged.tx, Note::Ruling, &logged.ruling)?;
+        Ok(if is_ruled {
+            Some("is there twice".to_owned())
+        } else {
+            transaction.fault_in(logged, &commit, info, values)
+        })
     }
 }

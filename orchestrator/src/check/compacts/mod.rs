@@ -5,7 +5,9 @@ mod constraints;
 mod oracle;
 mod reach;
 mod replicas;
+mod shelf;
 mod stores;
+mod transaction;
 
 use std::collections::BTreeMap;
 
@@ -16,7 +18,6 @@ use oracle::Oracle;
 use reach::Reach;
 use replicas::Replicas;
 use serde::Deserialize;
-use stores::Stores;
 
 use super::{CompactsFigures, Finding};
 use crate::folder::{CompactsInfo, Folder};
@@ -97,7 +98,7 @@ pub(super) struct Compacts<'a> {
     hosts: &'a Hosts,
     pub(super) reach: Reach,
     replicas: Replicas,
-    commits: Commits,
+    commits: Result<Commits, commits::Error>,
     /// At the first values, or why they cannot be read.
     constraints: Result<Constraints, String>,
     oracle: Oracle,
@@ -114,7 +115,7 @@ impl<'a> Compacts<'a> {
             hosts,
             reach: Reach::new(hosts.count()),
             replicas: Replicas::new(info),
-            commits: Commits::default(),
+            commits: Commits::new(),
             oracle: Oracle::new(info, constraints.clone().unwrap_or_default()),
             constraints,
             stations: vec![None; hosts.count()],
@@ -125,24 +126,28 @@ impl<'a> Compacts<'a> {
 
     pub(super) fn observe(&mut self, t: f64, host: HostId, deed: Deed) {
         self.replicas.observe(t, host, &deed, self.hosts, &mut self.violations);
+        let is_news = match self.commits.as_mut().map(|commits| commits.observe(t, host, &deed)) {
+            Ok(Ok(is_news)) => is_news,
+            Ok(Err(error)) => return self.commits = Err(error),
+            Err(_) => return,
+        };
         match &deed {
             Deed::Attach { station } => {
                 let last = self.stations[host.index()].replace(station.clone());
                 self.figures.hand_offs += u64::from(last.is_some_and(|last| last != *station));
             }
             Deed::Radio { on } => self.reach.observe_radio(t, host, *on),
-            Deed::Attempt { tx, ops } if !self.commits.knows(host, tx) => {
+            Deed::Attempt { ops, .. } if is_news => {
                 self.figures.attempts += 1;
                 self.figures.oracle_commits += u64::from(self.oracle.commits(ops));
             }
-            Deed::Refused { tx } => self.figures.refused += u64::from(self.commits.knows(host, tx)),
+            Deed::Refused { .. } => self.figures.refused += u64::from(is_news),
             Deed::CompactSent {} => self.figures.messages += 1,
             Deed::Breach { peer, reason } => self.violations.add("rules", Some(t), || {
                 format!("{} did not heed {peer} at {t:.3} s: {reason}", self.hosts.name(host))
             }),
             _ => {}
         }
-        self.commits.observe(t, host, deed);
     }
 
     /// Unless the history `is_whole`, a violation may be only a missing record.
@@ -157,15 +162,10 @@ impl<'a> Compacts<'a> {
             findings.push(Finding::unknown("constraints", format!("those in run.json cannot be read: {cause}")));
             Constraints::default()
         });
-        match Stores::read(self.info, self.hosts, folder) {
+        let (subject, violations, figures) = ((self.info, self.hosts), &mut self.violations, &mut self.figures);
+        match self.commits.and_then(|commits| commits.conclude(subject, folder, constraints, violations, figures)) {
             Err(error) => findings.push(Finding::unknown("stores", error.to_string())),
-            Ok(stores) => {
-                let subject = (self.info, self.hosts);
-                let pending =
-                    self.commits.conclude(subject, &stores, constraints, &mut self.violations, &mut self.figures);
-                findings.extend(self.reach.judge(subject, end, &pending));
-                self.figures.items = stores.items;
-            }
+            Ok(pending) => findings.extend(self.reach.judge(subject, end, &pending)),
         }
         let CompactsFigures { commits, oracle_commits, .. } = self.figures;
         self.figures.oracle_share = (oracle_commits > 0).then(|| commits as f64 / oracle_commits as f64);

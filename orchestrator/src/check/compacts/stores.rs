@@ -1,27 +1,15 @@
-//! What the server's database and the mobile hosts' disks hold at the end.
+//! What the server's database and the mobile hosts' disks hold at the end, an entry at a time.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+use std::path::Path;
 
-use caravan_core::HostId;
 use caravan_node::store::{Error, Store};
-use caravan_promotion::Stored;
-use rusqlite::Connection;
+use rusqlite::{Connection, Row};
 use serde_json::Value;
 
-use crate::folder::{CompactsInfo, Folder};
-use crate::hosts::Hosts;
+use super::shelf::Note;
 
-#[derive(Default)]
-pub(super) struct Stores {
-    pub(super) items: BTreeMap<String, String>,
-    /// The database's log, by number.
-    pub(super) log: BTreeMap<i64, Logged>,
-    /// The commits that hosts have yet to see acknowledged.
-    pub(super) outboxes: HashSet<(HostId, String)>,
-    /// What hosts know of their transactions that were ever tentative: `tentative`, `confirmed` or `redo`.
-    pub(super) states: HashMap<(HostId, String), String>,
-}
-
+/// An entry of the database's log.
 #[derive(Default)]
 pub(super) struct Logged {
     pub(super) host: String,
@@ -31,47 +19,53 @@ pub(super) struct Logged {
     pub(super) records: BTreeMap<String, Vec<String>>,
 }
 
-fn rows<T>(connection: &Connection, sql: &str) -> rusqlite::Result<Vec<T>>
-where
-    T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>,
-{
-    connection.prepare(sql)?.query_map([], |row| row.try_into())?.collect()
-}
-
-impl Stores {
-    pub(super) fn read(info: &CompactsInfo, hosts: &Hosts, folder: &Folder) -> Result<Self, Error> {
-        let mut stores = Self::default();
-        Store::inspect(&folder.store(&info.server), |database, _| stores.read_database(database))?;
-        for (host, name) in info.mobiles.iter().filter_map(|name| Some((hosts.get(name)?, name))) {
-            Store::inspect(&folder.store(name), |_, state| Ok(state)).map(|state| stores.read_host(host, state))?;
-        }
-        Ok(stores)
-    }
-
-    fn read_database(&mut self, database: &Connection) -> rusqlite::Result<()> {
-        self.items.extend(rows::<(String, String)>(database, "SELECT name, value FROM items")?);
-        for (number, host, tx, ruling) in rows(database, "SELECT number, host, tx, ruling FROM commits")? {
-            self.log.insert(number, Logged { host, tx, ruling, ..Logged::default() });
-        }
-        for (number, item, value) in rows(database, "SELECT commit_number, item, value FROM changes")? {
-            self.log.entry(number).or_default().changes.insert(item, value);
-        }
-        for (number, item, text) in rows(database, "SELECT commit_number, item, text FROM records ORDER BY rowid")? {
-            self.log.entry(number).or_default().records.entry(item).or_default().push(text);
-        }
-        Ok(())
-    }
-
-    fn read_host(&mut self, host: HostId, state: Stored) {
-        for (key, json) in state.0 {
-            let text_at =
-                |pointer| Some(serde_json::from_str::<Value>(&json).ok()?.pointer(pointer)?.as_str()?.to_owned());
-            if key.starts_with("outbox/") {
-                self.outboxes.extend(text_at("/commit/tx").map(|tx| (host, tx)));
-            } else if let Some(tx) = key.strip_prefix("tx/") {
-                let known = text_at("/end/committed/state").filter(|known| known != "final");
-                self.states.extend(known.map(|known| ((host, tx.to_owned()), known)));
+/// Hands over the log in order, with each entry's number, and returns the items.
+pub(super) fn read_database(
+    path: &Path,
+    mut take: impl FnMut(i64, Logged) -> rusqlite::Result<()>,
+) -> Result<BTreeMap<String, String>, Error> {
+    const LOG: &str = "
+        SELECT number, 0, rowid, host, tx, ruling FROM commits
+        UNION ALL SELECT commit_number, 1, rowid, item, value, '' FROM changes
+        UNION ALL SELECT commit_number, 2, rowid, item, text, '' FROM records
+        ORDER BY 1, 2, 3";
+    let queries = |database: &Connection| {
+        let (mut log, mut entry) = (database.prepare(LOG)?, None::<(i64, Logged)>);
+        for row in log.query_map([], |row| <(i64, u8, i64, String, String, String)>::try_from(row))? {
+            let (number, table, _, first, second, ruling) = row?;
+            entry.take_if(|(open, _)| *open != number).map_or(Ok(()), |(number, logged)| take(number, logged))?;
+            let (_, logged) = entry.get_or_insert_with(|| (number, Logged::default()));
+            match table {
+                0 => (logged.host, logged.tx, logged.ruling) = (first, second, ruling),
+                1 => _ = logged.changes.insert(first, second),
+                _ => logged.records.entry(first).or_default().push(second),
             }
         }
-    }
+        entry.map_or(Ok(()), |(number, logged)| take(number, logged))?;
+        let pair = |row: &Row<'_>| <(String, String)>::try_from(row);
+        database.prepare("SELECT name, value FROM items")?.query_map([], pair)?.collect()
+    };
+    Store::inspect(path, |_, _| {}, queries)
+}
+
+/// Hands over what the host knows of each transaction that it has yet to see acknowledged, or that was ever tentative.
+pub(super) fn read_host(
+    path: &Path,
+    mut take: impl FnMut(&str, Note, &str) -> rusqlite::Result<()>,
+) -> Result<rusqlite::Result<()>, Error> {
+    let mut outcome = Ok(());
+    let entry = |key: String, json: String| {
+        let text_at = |pointer| Some(serde_json::from_str::<Value>(&json).ok()?.pointer(pointer)?.as_str()?.to_owned());
+        let taken = match key.split_once('/') {
+            Some(("outbox", _)) => text_at("/commit/tx").map(|tx| take(&tx, Note::Outbox, "")),
+            Some(("tx", tx)) => text_at("/end/committed/state")
+                .filter(|known| known != "final")
+                .map(|known| take(tx, Note::Known, &known)),
+            _ => None,
+        };
+        if let Some(Err(error)) = taken {
+            outcome = Err(error);
+        }
+    };
+    Store::inspect(path, entry, |_| Ok(())).map(|()| outcome)
 }

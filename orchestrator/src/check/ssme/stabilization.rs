@@ -20,7 +20,10 @@ const LISTED_FAULTS: usize = 1000;
 pub(super) struct Stabilization {
     tids: Vec<Option<u64>>,
     last_entries: Vec<f64>,
+    /// The first that are listed, and those that are not yet over. Of the rest only these figures are kept.
     faults: Vec<Noted>,
+    unlisted: usize,
+    slowest_unlisted: Span,
     /// The faults from these indexes on have not been converged from, or not been followed by everyone's service.
     unconverged: usize,
     unserved: usize,
@@ -61,6 +64,8 @@ impl Stabilization {
             tids: vec![None; subject.hosts.count()],
             last_entries: vec![f64::NEG_INFINITY; subject.hosts.count()],
             faults: Vec::new(),
+            unlisted: 0,
+            slowest_unlisted: Span::default(),
             unconverged: 0,
             unserved: 0,
             episode: None,
@@ -144,6 +149,12 @@ impl Stabilization {
         for noted in self.faults[self.unserved..].iter_mut().take_while(|noted| noted.at.seconds <= all_served_since) {
             noted.recovery.served_s = Some(now.since(noted.at).seconds);
             self.unserved += 1;
+        }
+        let over = self.unserved.min(self.unconverged);
+        for noted in self.faults.drain(over.min(LISTED_FAULTS)..over) {
+            self.slowest_unlisted = most(self.slowest_unlisted, noted.recovery.converged.unwrap_or_default());
+            (self.unlisted, self.unserved, self.unconverged) =
+                (self.unlisted + 1, self.unserved - 1, self.unconverged - 1);
         }
 
         let Some(episode) = self.episode.as_ref().filter(|episode| episode.awaited.is_empty()) else { return };
@@ -241,23 +252,22 @@ impl Stabilization {
         });
         findings.extend(self.overrun.or(unfinished));
 
-        let most = |a: Span, b: Span| Span {
-            seconds: a.seconds.max(b.seconds),
-            phases: a.phases.max(b.phases),
-            hops: a.hops.max(b.hops),
-        };
         let figures = StabilizationFigures {
             bound_s: info.bound_s,
             bound_phases: tickets.then_some(TICKET_PHASES),
-            faults: self.faults.len(),
+            faults: self.faults.len() + self.unlisted,
             slowest: self
                 .faults
                 .iter()
-                .try_fold(Span::default(), |so_far, noted| Some(most(so_far, noted.recovery.converged?))),
+                .try_fold(self.slowest_unlisted, |so_far, noted| Some(most(so_far, noted.recovery.converged?))),
             recoveries: self.faults.into_iter().take(LISTED_FAULTS).map(|noted| noted.recovery).collect(),
         };
         Outcome { figures, excuses: self.excuses, converged: self.episode.is_none() }
     }
+}
+
+fn most(a: Span, b: Span) -> Span {
+    Span { seconds: a.seconds.max(b.seconds), phases: a.phases.max(b.phases), hops: a.hops.max(b.hops) }
 }
 
 impl Episode {

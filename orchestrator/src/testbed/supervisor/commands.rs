@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use caravan_core::HostId;
 use caravan_core::history::seconds;
-use nix::sys::wait::{WaitPidFlag, waitpid};
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
 use super::Site;
@@ -118,15 +119,20 @@ impl<'a> Commands<'a> {
         }
     }
 
-    /// To be called once the host's programs are dead.
-    pub(super) fn handle_crash(&mut self, host: HostId) -> Result<(), Error> {
-        let is_struck = |index: usize| self.command(index).host == host && !self.command(index).spared;
+    /// To be called once the hosts' programs are dead.
+    pub(super) fn handle_crash(&mut self, hosts: &[HostId]) -> Result<(), Error> {
+        let hosts = BTreeSet::from_iter(hosts);
+        let is_struck = |index: usize| hosts.contains(&self.command(index).host) && !self.command(index).spared;
         let struck: Vec<_> = self.running.iter().filter(|&(_, &index)| is_struck(index)).map(|(&pid, _)| pid).collect();
         for process in struck {
-            let status = waitpid(process, Some(WaitPidFlag::empty())).attempt("collect a command of a crashed host")?;
+            // It has escaped so far only if it took a UTS namespace of its own.
+            let status = kill(process, Signal::SIGKILL)
+                .and_then(|()| waitpid(process, None))
+                .attempt("collect a command of a crashed host")?;
             Exit::of(status).map_or(Ok(false), |(_, exit)| self.handle_exit(process, exit, true))?;
         }
-        std::mem::take(&mut self.deferred[host.index()]).into_iter().try_for_each(|index| self.skip(index))
+        let deferred: Vec<_> = hosts.iter().flat_map(|host| std::mem::take(&mut self.deferred[host.index()])).collect();
+        deferred.into_iter().try_for_each(|index| self.skip(index))
     }
 
     pub(super) fn handle_restart(&mut self, host: HostId) -> Result<(), Error> {

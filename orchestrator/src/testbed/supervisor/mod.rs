@@ -5,6 +5,7 @@ mod nodes;
 mod programs;
 mod site;
 
+use std::collections::HashSet;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -22,7 +23,7 @@ pub(super) use site::Site;
 
 use super::control::{Entrance, Reply};
 use super::error::{Attempt, Error};
-use super::interior::{is_alive, processes};
+use super::processes;
 use super::recorder::Recorder;
 use crate::folder::{Ending, Exit, NetworkEvent};
 use crate::scenario::Until;
@@ -36,8 +37,8 @@ const PROGRAM_GRACE: Duration = Duration::from_secs(2);
 const NODE_GRACE: Duration = Duration::from_secs(20);
 
 pub(super) enum Message {
-    /// An entry of the timeline that is not a link's.
-    Due(Entry),
+    /// An entry of the timeline that is not a link's, or several for one fault that strikes several hosts.
+    Due(Vec<Entry>),
     ChildExited,
     Interrupted,
     /// To be passed on, once all that came before it is done.
@@ -167,7 +168,8 @@ impl<'a> Supervisor<'a> {
             let (overdue, children_are_gone) =
                 (since.elapsed() > PROGRAM_GRACE, self.nodes.are_gone() && self.commands.are_gone());
             if overdue || children_are_gone {
-                let programs: Vec<_> = processes()?.filter(|&pid| !self.nodes.has(pid) && is_alive(pid)).collect();
+                let programs: Vec<_> =
+                    processes::all()?.filter(|&pid| !self.nodes.has(pid) && processes::is_alive(pid)).collect();
                 if children_are_gone && programs.is_empty() && (overdue || self.visitors == 0) {
                     return Ok(());
                 }
@@ -186,7 +188,7 @@ impl<'a> Supervisor<'a> {
     fn listen(&mut self, time: Duration) -> Result<bool, Error> {
         let Ok(message) = self.messages.recv_timeout(time) else { return Ok(false) };
         match (message, self.stage) {
-            (Message::Due(entry), Stage::Running(clock)) => self.perform(entry, clock)?,
+            (Message::Due(entries), Stage::Running(clock)) => self.perform(&entries, clock)?,
             (Message::ChildExited, _) => self.reap()?,
             (Message::Interrupted, stage) => {
                 let is_the_plan = matches!(stage, Stage::Running(_)) && self.site.scenario.until == Until::Interrupted;
@@ -223,54 +225,65 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    fn perform(&mut self, entry: Entry, clock: Clock) -> Result<(), Error> {
+    fn perform(&mut self, entries: &[Entry], clock: Clock) -> Result<(), Error> {
         let scenario = self.site.scenario;
-        let record = NetworkEvent::of(entry.action, &scenario.hosts, entry.at);
-        match entry.action {
+        let records = entries.iter().filter_map(|entry| NetworkEvent::of(entry.action, &scenario.hosts, entry.at));
+        match entries[0].action {
             Action::Command(index) => {
-                self.commands.handle_due(index, self.hosts[scenario.commands[index].host.index()], Some(entry.at))
+                self.commands.handle_due(index, self.hosts[scenario.commands[index].host.index()], Some(entries[0].at))
             }
-            Action::Fault(host, fault) => {
+            Action::Fault(_, fault) => {
                 // A process that has died by itself is not to be mistaken for one that was crashed.
                 self.reap()?;
-                if self.ending.is_some() { Ok(()) } else { self.strike(host, fault, record, clock) }
+                let struck = |entry: &Entry| if let Action::Fault(host, _) = entry.action { Some(host) } else { None };
+                let hosts: Vec<_> = entries.iter().filter_map(struck).collect();
+                if self.ending.is_some() { Ok(()) } else { self.strike(&hosts, fault, records.collect(), clock) }
             }
-            _ => self.recorder.record(record),
+            _ => self.recorder.record(records),
         }
     }
 
-    fn strike(&mut self, host: HostId, fault: Fault, record: Option<NetworkEvent>, clock: Clock) -> Result<(), Error> {
+    fn strike(
+        &mut self,
+        hosts: &[HostId],
+        fault: Fault,
+        records: Vec<NetworkEvent>,
+        clock: Clock,
+    ) -> Result<(), Error> {
         match fault {
-            // The record ends the host's critical section, so it waits until all that may be inside is dead.
+            // A record ends its host's critical section, so it waits until all that may be inside is dead.
             Fault::Crash => {
-                self.hosts[host.index()] = Status::Down;
-                self.nodes.crash(host)?;
-                self.commands.programs.on(host).crash(|process| self.nodes.has(process))?;
-                self.recorder.record(record)?;
-                self.commands.handle_crash(host)
+                let dying = self.switch(hosts, Status::Down, Signal::SIGKILL)?;
+                self.nodes.collect(hosts)?;
+                self.commands.programs.power_off(hosts, dying);
+                self.recorder.record(records)?;
+                self.commands.handle_crash(hosts)
             }
             Fault::Restart => {
-                self.hosts[host.index()] = Status::Running;
-                self.recorder.record(record)?;
-                self.nodes.restart(host, clock)?;
-                self.commands.handle_restart(host)
+                hosts.iter().for_each(|host| self.hosts[host.index()] = Status::Running);
+                self.recorder.record(records)?;
+                self.nodes.restart(hosts, clock)?;
+                hosts.iter().try_for_each(|&host| self.commands.handle_restart(host))
             }
-            Fault::Pause => {
-                self.recorder.record(record).and_then(|()| self.switch(host, Status::Paused, Signal::SIGSTOP))
-            }
+            Fault::Pause => self
+                .recorder
+                .record(records)
+                .and_then(|()| self.switch(hosts, Status::Paused, Signal::SIGSTOP))
+                .map(drop),
             Fault::Resume => {
-                self.recorder.record(record)?;
-                self.switch(host, Status::Running, Signal::SIGCONT)?;
-                self.commands.handle_resume(host)
+                self.recorder.record(records)?;
+                self.switch(hosts, Status::Running, Signal::SIGCONT)?;
+                hosts.iter().try_for_each(|&host| self.commands.handle_resume(host))
             }
-            Fault::Corrupt => self.recorder.record(record).and_then(|()| self.nodes.signal(host, Signal::SIGUSR1)),
+            Fault::Corrupt => self.recorder.record(records).and_then(|()| self.nodes.signal(hosts, Signal::SIGUSR1)),
         }
     }
 
-    fn switch(&mut self, host: HostId, status: Status, signal: Signal) -> Result<(), Error> {
-        self.hosts[host.index()] = status;
-        self.nodes.signal(host, signal)?;
-        self.commands.programs.on(host).signal(signal, |process| self.nodes.has(process)).map(drop)
+    /// Signals all the hosts' processes, and returns those that are not nodes.
+    fn switch(&mut self, hosts: &[HostId], status: Status, signal: Signal) -> Result<HashSet<Pid>, Error> {
+        hosts.iter().for_each(|host| self.hosts[host.index()] = status);
+        self.nodes.signal(hosts, signal)?;
+        self.commands.programs.signal(hosts, signal, |process| self.nodes.has(process))
     }
 
     /// Collects every process that has ended. Orphans are among them, since this is its namespace's init.

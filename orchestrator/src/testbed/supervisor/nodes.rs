@@ -64,28 +64,30 @@ impl<'a> Nodes<'a> {
         self.lives.iter_mut().for_each(|life| life.release(clock));
     }
 
-    /// Starts the host's next life, and does not wait for it.
-    pub(super) fn restart(&mut self, host: HostId, clock: Clock) -> Result<(), Error> {
-        if let Some(number) = self.lives.get(host.index()).map(|life| life.number + 1) {
-            self.lives[host.index()] = self.spawn(vec![(host, number)])?.remove(0);
-            self.lives[host.index()].release(clock);
+    /// Starts the hosts' next lives, and does not wait for them.
+    pub(super) fn restart(&mut self, hosts: &[HostId], clock: Clock) -> Result<(), Error> {
+        let next = hosts.iter().filter_map(|&host| Some((host, self.lives.get(host.index())?.number + 1)));
+        for (mut life, host) in self.spawn(next.collect())?.into_iter().zip(hosts) {
+            life.release(clock);
+            self.lives[host.index()] = life;
         }
         Ok(())
     }
 
-    /// Waits until it is ready, since before that it has neither a history nor handlers for signals.
-    pub(super) fn signal(&mut self, host: HostId, signal: Signal) -> Result<(), Error> {
-        let Some(life) = self.lives.get_mut(host.index()) else { return Ok(()) };
-        life.await_ready();
-        kill(life.process, signal).attempt("signal a node")
+    /// Waits until they are ready, since before that they have neither a history nor handlers for signals.
+    pub(super) fn signal(&mut self, hosts: &[HostId], signal: Signal) -> Result<(), Error> {
+        hosts.iter().for_each(|host| _ = self.lives.get_mut(host.index()).map(Life::await_ready));
+        let mut lives = hosts.iter().filter_map(|host| self.lives.get(host.index()));
+        lives.try_for_each(|life| kill(life.process, signal)).attempt("signal a node")
     }
 
-    /// Returns once it is dead.
-    pub(super) fn crash(&mut self, host: HostId) -> Result<(), Error> {
-        self.signal(host, Signal::SIGKILL)?;
-        let Some(life) = self.lives.get(host.index()) else { return Ok(()) };
-        self.running.remove(&life.process);
-        waitpid(life.process, None).map(drop).attempt("crash a node")
+    /// Waits for those that have been killed.
+    pub(super) fn collect(&mut self, hosts: &[HostId]) -> Result<(), Error> {
+        for life in hosts.iter().filter_map(|host| self.lives.get(host.index())) {
+            self.running.remove(&life.process);
+            waitpid(life.process, None).attempt("crash a node")?;
+        }
+        Ok(())
     }
 
     pub(super) fn await_all_ready(&mut self) {

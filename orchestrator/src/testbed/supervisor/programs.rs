@@ -1,6 +1,6 @@
 //! Starts users' programs on hosts, and lets those from outside in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::fs::File;
 use std::os::fd::{AsFd, AsRawFd};
@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 
 use caravan_core::HostId;
 use caravan_node::SOCKET_VARIABLE;
+use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 use super::Site;
@@ -17,6 +18,7 @@ use crate::testbed::control::{Entrance, search_path};
 use crate::testbed::error::{Attempt, Error};
 use crate::testbed::interior::Interior;
 use crate::testbed::namespace::{Kind, Namespace};
+use crate::testbed::processes;
 
 pub(super) struct Programs<'a> {
     site: &'a Site<'a>,
@@ -48,8 +50,21 @@ impl<'a> Programs<'a> {
         }
     }
 
-    pub(super) fn on(&mut self, host: HostId) -> &mut Interior {
-        &mut self.interiors[host.index()]
+    /// Signals all of these hosts', and returns them. `nodes` are not looked at.
+    pub(super) fn signal(
+        &self,
+        hosts: &[HostId],
+        signal: Signal,
+        nodes: impl Fn(Pid) -> bool,
+    ) -> Result<HashSet<Pid>, Error> {
+        let marks = hosts.iter().filter_map(|host| self.interiors[host.index()].mark());
+        processes::signal(&marks.collect::<Result<_, _>>().attempt("find a host's processes")?, signal, nodes)
+    }
+
+    /// Waits for the hosts' `dying` processes, and empties their /run as a loss of power would.
+    pub(super) fn power_off(&mut self, hosts: &[HostId], dying: HashSet<Pid>) {
+        processes::await_death(dying);
+        hosts.iter().for_each(|host| self.interiors[host.index()].end_life());
     }
 
     /// One that is `spared` is not found among its host's programs.
