@@ -59,7 +59,7 @@ def netem() -> None:
     ) as run:
         limits = in_the_vm(
             run,
-            'cd /proc/sys/net; cat ipv4/neigh/default/gc_thresh3 core/netdev_max_backlog; cd "$OLDPWD"; "$@" >/dev/null',
+            '(cd /proc/sys/net; cat ipv4/neigh/default/gc_thresh3 core/netdev_max_backlog); "$@" >/dev/null',
         )
         figures = {key: run.summary[key] for key in ["verdict", "medium_reason", "medium_dropped"]}
         print(f"300 hosts, 2,400 pings, ARP and backlog limits {' and '.join(limits.split())}:", json.dumps(figures))

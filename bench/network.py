@@ -7,7 +7,7 @@ from statistics import median, quantiles
 
 from harness import ROOT, Json, freeing_s, lattice, linked, mininet, prepared, program, ran
 
-RATE = {"radio": {"rate": "20mbit"}}
+SHAPES: dict[str, Json] = {"ideal": {}, "20 Mbit/s": {"radio": {"rate": "20mbit"}}}
 
 
 def idle(hosts: int) -> Json:
@@ -45,7 +45,7 @@ def changes_per_s(scenario: Json) -> float:
 
 def peer() -> None:
     """100 hosts and 400 links, beside Mininet."""
-    for name, shape in [("ideal", {}), ("20 Mbit/s", RATE)]:
+    for name, shape in SHAPES.items():
         theirs = [mininet(100, bool(shape), 800) for _ in range(3)]
         setup, whole, medium = build_times(idle(100) | shape, 9)
         build_s, whole_s = median(one.build_s for one in theirs), median(one.whole_s for one in theirs)
@@ -65,7 +65,7 @@ def scale() -> None:
         setup, whole, _ = build_times(idle(hosts), repeats)
         least, freeing = least or setup, freeing_s(idle(hosts))
         print(
-            f"{hosts} hosts: build {setup:.3f} s ({setup / least:.1f}x), whole {whole:.3f} s, then {freeing:.2f} s of freeing"
+            f"{hosts} hosts: build {setup:.3f} s ({setup / least:.1f}x), whole {whole:.3f} s, freeing {freeing:.2f} s"
         )
 
 
@@ -102,9 +102,7 @@ def thousand() -> None:
         first_links = {frozenset((event["a"], event["b"])) for event in run.events("link_up") if event["planned"] == 0}
         met = [event["t"] for event in run.events("neighbour_up")][int(2 * len(first_links) * 0.99)]
         phases = [event["t"] for event in run.events("phase")]
-        print(
-            f"nodes ready in {summary['setup_s']:.1f} s, and as many connections as 99% of the first links {met:.1f} s later"
-        )
+        print(f"nodes ready in {summary['setup_s']:.1f} s; connections for 99% of the first links {met:.1f} s later")
         print(
             f"  {len(phases)} phases of {summary['ssme']['hops_per_phase'] or 0:.0f} hops, ending at",
             *(f"{t:.1f}" for t in phases[:4]),

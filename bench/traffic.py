@@ -7,6 +7,7 @@ from statistics import median
 
 from harness import Json, program, ran
 
+PAIR: Json = {"duration": "1min", "until": "commands_end", "hosts": ["a", "b"], "links": [["a", "b"]]}
 RING = 20
 LINKS = [[f"h{host}", f"h{(host + 1) % RING}"] for host in range(RING)]
 
@@ -47,14 +48,7 @@ def stream(rate: str, size: int, settings: Json, *options: str) -> Json:
         {"host": "b", "run": f"{frames} count"},
         {"host": "a", "at": "200ms", "run": f"{frames} send b {rate} 5 {size}"},
     ]
-    scenario = {
-        "duration": "1min",
-        "until": "commands_end",
-        "hosts": ["a", "b"],
-        "links": [["a", "b"]],
-        "commands": commands,
-    }
-    with ran(scenario | settings, *options) as run:
+    with ran(PAIR | {"commands": commands} | settings, *options) as run:
         return run.summary | dict(run.output("b", 0)) | dict(run.output("a", 1))
 
 
@@ -64,9 +58,20 @@ def capture() -> None:
     for size in [100, 1400]:
         seen = stream("50000", size, roomy)
         print(f"{size} bytes: {seen['sent']} sent, {seen['received']} received, capture {seen['capture']}")
-    pairs = [[stream("inf", 100, roomy, *option)["sent"] / 5 for option in (["--no-capture"], [])] for _ in range(5)]
-    off, on = (median(rates) for rates in zip(*pairs))
-    print(f"flat out: {off:.0f} frames a second, {on:.0f} with the capture on: {on / off - 1:+.1%}")
+    pairs = [(stream("inf", 100, roomy, "--no-capture"), stream("inf", 100, roomy)) for _ in range(5)]
+    off, on = (median(seen["sent"] / 5 for seen in runs) for runs in zip(*pairs))
+    dropped = sum(captured["capture"]["dropped"] for _, captured in pairs)
+    print(f"flat out: {off:.0f} frames a second, {on:.0f} with the capture on: {on / off - 1:+.1%}; {dropped} dropped")
+    print(f"TCP on an ideal link: {bulk('--no-capture'):.1f} Gbit/s, {bulk():.1f} with the capture on")
+
+
+def bulk(*options: str) -> float:
+    commands = [
+        {"host": "b", "run": "exec iperf -s", "daemon": True, "ready": "ss -ltn | grep :5001"},
+        {"host": "a", "run": "iperf -c b -t 2 -y C | cut -d, -f9"},
+    ]
+    with ran(PAIR | {"commands": commands}, *options) as run:
+        return float(run.output("a", 1)) / 1e9
 
 
 def relay() -> None:
@@ -75,5 +80,6 @@ def relay() -> None:
         seen = stream(rate, size, {"radio": {"delay": "5ms"}}, "--medium", "relay")
         print(
             f"{rate} frames a second of {size} bytes: {seen['sent']} sent, {seen['received']} received, "
-            f"{seen['medium_dropped']} dropped; late by {seen['p50_ms'] - 5:.3f} ms (p50), {seen['p99_ms'] - 5:.3f} ms (p99)"
+            f"{seen['medium_dropped']} dropped; "
+            f"late by {seen['p50_ms'] - 5:.3f} ms (p50), {seen['p99_ms'] - 5:.3f} ms (p99)"
         )

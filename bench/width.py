@@ -65,7 +65,8 @@ def offline() -> None:
             out, size = str(run.out), (run.out / "events.jsonl").stat().st_size / 1e6
             print(
                 f"{name}: plan {milliseconds('plan', str(run.folder / 's.yaml'))}; sim {run.wall_s:.2f} s; "
-                f"check of {size:.0f} MB {milliseconds('check', out, repeats=1)} in {peak_mb('check', out)}; {run.summary['verdict']}"
+                f"check of {size:.0f} MB {milliseconds('check', out, repeats=1)} in {peak_mb('check', out)}; "
+                f"{run.summary['verdict']}"
             )
     for size in [2, 200]:
         names = [f"x{number}" for number in range(size)]
@@ -98,7 +99,8 @@ def socket() -> None:
     """The node's socket and its two clients, on a host that has made few transactions and on one that has made many."""
     client = shlex.join([sys.executable, "-B", str(ROOT / "bench/client.py")])
     for before in [0, 100_000]:
-        scenario = selling(2, 600) | {"until": "commands_end", "ssme": {"members": ["mast", "van0"]}}
+        scenario: Json = selling(2, 600)
+        scenario |= {"until": "commands_end", "ssme": {"members": ["mast", "van0"]}}
         scenario["compacts"]["script"].pop()
         scenario["commands"] = [{"host": "van0", "at": "1s", "run": f"{client} {before}"}]
         with ran(scenario) as run:

@@ -20,4 +20,5 @@ compacts:
     - { host: all, every: 200ms, until: 31s, tx: [read price, add tariff 1..9] }
 commands:
   - host: [a, b, c]
+    spared: true
     run: for sale in $(seq 100); do caravan-node tx "append bills from $CARAVAN_HOST" && sleep 0.15 || exit; done

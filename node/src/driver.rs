@@ -136,8 +136,7 @@ impl Driver {
         }
         self.history.write_all(&records)?;
 
-        // Nobody is waiting for an acknowledgement yet, and everybody is for the token.
-        effects.sort_by_key(|effect| matches!(effect, Effect::Send(_, Frame::Ack { .. })));
+        put_acknowledgement_last(&mut effects);
         for effect in effects {
             match effect {
                 Effect::Record(_) => {}
@@ -153,5 +152,17 @@ impl Driver {
             }
         }
         Ok(())
+    }
+}
+
+/// Nobody is waiting for it yet, and everybody is for the token. Frames for one host keep their order.
+fn put_acknowledgement_last(effects: &mut [Effect]) {
+    let Some(at) = effects.iter().position(|effect| matches!(effect, Effect::Send(_, Frame::Ack { .. }))) else {
+        return;
+    };
+    if let [Effect::Send(peer, _), later @ ..] = &effects[at..]
+        && !later.iter().any(|effect| matches!(effect, Effect::Send(to, _) if to == peer))
+    {
+        effects[at..].rotate_left(1);
     }
 }

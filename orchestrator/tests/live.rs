@@ -104,6 +104,19 @@ fn netem_is_added_to_a_network_that_began_ideal() {
 }
 
 #[test]
+fn the_manuals_example_works_as_written() {
+    let manual = std::fs::read_to_string(common::in_repository("docs/live.md")).unwrap();
+    let block = |kind: &str| manual.split(&format!("```{kind}\n")).nth(1).unwrap().split("```").next().unwrap();
+    let case = Case::new("");
+    case.write("lab.yaml", format!("{}tolerance: 2min", block("yaml")));
+    case.write(
+        "lab.sh",
+        format!("caravan() {{ {CARAVAN:?} \"$@\"; }}\ntrap 'caravan ctl lab stop' ERR\n{}wait $!", block("sh")),
+    );
+    Outcome::from(case.command("bash", "-e lab.sh").output().unwrap()).passes().expect(0, "h0  h2  both");
+}
+
+#[test]
 fn a_live_fault_is_judged_like_any_other() {
     let (case, running) = started(&TRIO.replace("paper", "tickets"), "--set until=interrupted");
     case.await_text("out/hosts/b/history-0.jsonl", "cs_exit", 2);

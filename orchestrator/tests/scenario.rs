@@ -75,7 +75,7 @@ fn wrong_scenarios_are_refused_with_line_and_cause() {
         ("ssme: { g: .nan }", "ssme.g: must be from"),
     ] {
         let case = Case::new(&format!("{HEAD}{rest}"));
-        case.run("").expect(2, message);
+        case.caravan("run s.yaml --out out").expect(2, message);
         assert!(!case.path("out").exists(), "{rest}");
     }
     for (scenario, message) in [

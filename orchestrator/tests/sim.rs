@@ -93,3 +93,11 @@ fn each_driver_says_what_only_the_other_can_do() {
     Case::of("studies/converge.yaml").run("").expect(2, "only `caravan sim` can `wait`");
     Case::of("studies/storm.yaml").run("").expect(2, "only `caravan sim` can duplicate");
 }
+
+#[test]
+fn the_first_token_goes_round_nearest_first() {
+    let case = Case::of("studies/static.yaml");
+    case.sim("--set ssme.variant=tickets --set duration=5s").passes();
+    let hops = case.events(&["token_sent", "phase"]).iter().take_while(|record| record["event"] != "phase").count();
+    assert!((50..100).contains(&hops), "{hops} for 50 hosts");
+}

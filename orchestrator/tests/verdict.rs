@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Case, TRIO, number};
+use common::{Case, TRIO, in_repository, number};
 
 /// Six hosts in a line, with a timeout so short that new tokens keep catching up with the one that is held.
 const CROWDED: &str = "
@@ -65,6 +65,18 @@ fn damaged_histories_never_pass() {
     case.write("out/run.json", r#"{ "format": 99 }"#);
     case.caravan("check out").expect(2, "has format 99");
     case.caravan("check .").expect(2, "it has no run.json");
+}
+
+/// The folder is from before `machine` and `spared`, when a command outlived its host's restart.
+#[test]
+fn a_stored_folder_is_judged_as_it_was() {
+    let (case, stored) = (Case::new(""), in_repository("orchestrator/tests/folders/format-1"));
+    assert!(case.command("cp", &format!("-r {stored:?} out")).status().unwrap().success());
+    let before = case.summary();
+    std::fs::remove_file(case.path("out/summary.json")).unwrap();
+    case.caravan("check out").passes();
+    assert_eq!(case.summary(), before);
+    case.caravan("plan out/scenario.yaml").expect(0, "");
 }
 
 #[test]

@@ -150,6 +150,19 @@ fn an_unacknowledged_hop_tries_the_other_neighbours_until_d() {
 }
 
 #[test]
+fn a_slow_acknowledgement_makes_the_next_hop_wait_longer() {
+    for (answers_after, patience) in [(ms(5), ms(50)), (ms(30), ms(60)), (ms(70), ms(75))] {
+        let mut rig = Rig::with_neighbours(&[0, 2, 3]);
+        rig.token(0, ms(100));
+        rig.wait(answers_after);
+        rig.input(Input::Frame(HostId(2), Frame::Ack { seq: 0 }));
+        assert_eq!(sent_to(&rig.token(2, ms(200))), [2]);
+        assert!(sent_to(&rig.wait(patience - ms(1))).is_empty(), "{answers_after:?}");
+        assert_eq!(sent_to(&rig.wait(ms(1))), [3]);
+    }
+}
+
+#[test]
 fn a_closed_connection_reroutes_at_once() {
     let mut rig = Rig::with_neighbours(&[2, 3]);
     rig.token(0, ms(100));
