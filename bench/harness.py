@@ -86,8 +86,8 @@ def ran(scenario: Json, *options: str, driver: str = "run") -> Iterator[Run]:
 
 
 def settle(hosts: int) -> None:
-    """Lets the kernel finish freeing one run's namespaces before the next is timed."""
-    time.sleep(0.3 + hosts / 500)
+    """Lets the kernel finish freeing one run's namespaces before the next is timed. `freeing_s` says how long."""
+    time.sleep(0.3 + hosts / 500 + (hosts / 900) ** 2)
 
 
 def freeing_s(scenario: Json) -> float:

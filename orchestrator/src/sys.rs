@@ -11,6 +11,7 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::libc;
 use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, raise, sigaction};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::unistd::ForkResult;
 
@@ -27,6 +28,18 @@ pub(crate) fn fork() -> io::Result<ForkResult> {
 pub(crate) fn be_nicer(by: i32) {
     // SAFETY: it takes no pointer. Anyone may become nicer, so it cannot fail.
     unsafe { libc::nice(by) };
+}
+
+/// Stops this process until it is continued. A child that ends meanwhile leaves no zombie, and no status.
+pub(crate) fn suspend_without_zombies() -> io::Result<()> {
+    let ignore = SigAction::new(SigHandler::SigIgn, SaFlags::empty(), SigSet::empty());
+    // SAFETY: ignoring a signal runs no code, and what is put back is what was there.
+    unsafe {
+        let before = sigaction(Signal::SIGCHLD, &ignore)?;
+        raise(Signal::SIGSTOP)?;
+        sigaction(Signal::SIGCHLD, &before)?;
+    }
+    Ok(())
 }
 
 /// Makes an interface in the socket's namespace compute its own checksums, which also ends its segmentation offload.

@@ -186,9 +186,15 @@ fn exec_keeps_its_callers_files_signals_and_terminal() {
     assert_eq!(status(signalled), Some(129));
     ctl(&case, "restart b");
     assert_eq!(status(crashed), Some(137));
-    let outlasting = sleeper("three");
+    let [outlasting, suspended] = ["three", "four"].map(sleeper);
+    let client = Pid::from_raw(suspended.id() as i32);
+    kill(client, Signal::SIGTSTP).unwrap();
+    common::eventually("it stops", || {
+        std::fs::read_to_string(format!("/proc/{client}/stat")).unwrap().contains(") T ")
+    });
     running.ctrl_c().passes();
-    assert_eq!(status(outlasting), Some(143));
+    kill(client, Signal::SIGCONT).unwrap();
+    assert_eq!([outlasting, suspended].map(status), [Some(143), Some(2)]);
     assert_eq!(case.events(&["exec_exit"]).last().unwrap()["exit"], "SIGTERM");
 }
 

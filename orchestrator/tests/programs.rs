@@ -125,4 +125,10 @@ fn a_probe_holds_the_start_until_it_succeeds_or_cannot() {
     failure("--set 'commands.0.ready=ls /none' --set commands.0.ready_within=1s", "command 0 on a never became ready");
     assert!(case.summary()["ending"] == "not_ready" && case.events(&["command_start"]).len() == 2);
     failure("--set 'commands.0.run=exit 4' --set commands.0.ready_within=1h", "is a daemon, but exited with status 4");
+
+    let case =
+        pair("commands: [{ host: a, daemon: true, run: sleep 100, ready: 'echo no >tried; false', ready_within: 1h }]");
+    let running = case.start("--set until=interrupted");
+    case.await_text("tried", "no", 1);
+    running.ctrl_c().expect(3, "command 0 on a was not yet ready");
 }

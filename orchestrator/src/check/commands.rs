@@ -63,6 +63,9 @@ impl Seen {
         let fail = |what: &str| Finding::fail("commands", say(what));
         let show = |what: &str| fail(&format!("{what}; its output is hosts/{host}/command-{command}.out"));
         Some(match *self {
+            Self { unready: true, .. } if ending == Ending::Interrupted => {
+                Finding::unknown("commands", say("was not yet ready when the run was cut short"))
+            }
             Self { unready: true, .. } => {
                 show(&format!("never became ready; its probe last wrote hosts/{host}/ready-{command}.out"))
             }

@@ -8,9 +8,6 @@ use nix::sys::resource::{Resource, getrlimit};
 
 use crate::testbed::{self, Sandbox, medium};
 
-/// A host's three namespaces, its netlink socket, and three pipes to its node, of which two close as it starts.
-const FILES_PER_HOST: u64 = 6;
-
 pub(super) fn execute() -> Result<ExitCode> {
     let sandbox = match Sandbox::enter() {
         Ok(sandbox) => sandbox,
@@ -39,7 +36,10 @@ pub(super) fn execute() -> Result<ExitCode> {
         finding("kernel medium, ideal links", &switching),
         finding("kernel medium, shaped links (netem)", &shaping),
         finding("relay medium and capture", &packets),
-        finding(&format!("open files for about {} hosts (ulimit -Hn)", files / FILES_PER_HOST), &Ok(())),
+        finding(
+            &format!("open files for about {} hosts (ulimit -Hn)", files / testbed::FILES_PER_HOST as u64),
+            &Ok(()),
+        ),
         finding("Wireshark or tshark, to read captures", &wireshark()),
         format!("\n{conclusion}"),
     ];

@@ -9,7 +9,7 @@ use std::process::{Child, Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use nix::libc::SI_KERNEL;
+use nix::libc::{ECHILD, SI_KERNEL};
 use nix::sched::{CloneFlags, setns};
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::unistd::{Pid, getpgrp, tcgetpgrp, tcsetpgrp};
@@ -18,8 +18,8 @@ use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use super::connection::Target;
 use crate::folder::Exit;
-use crate::interrupt;
 use crate::testbed::control::{self, Entrance, Reply, Request};
+use crate::{interrupt, sys};
 
 #[derive(Args)]
 #[command(after_help = "Exit status: the program's own; 128 + N if signal N killed it; 126 or 127 if it could not be \
@@ -42,7 +42,7 @@ impl Exec {
         let Reply::Entered(entrance) = connection.ask(&Request::Enter { host: self.host.clone(), argv })? else {
             bail!("the run did not answer as expected");
         };
-        let passed_on = interrupt::signals().chain([Signal::SIGQUIT, Signal::SIGCHLD]);
+        let passed_on = interrupt::signals().chain([Signal::SIGQUIT, Signal::SIGTSTP, Signal::SIGCHLD]);
         let signals = SignalsInfo::new(passed_on.map(|signal| signal as i32))?;
         enter(connection.server()?, &entrance).with_context(|| format!("cannot enter host {}", self.host))?;
 
@@ -54,6 +54,7 @@ impl Exec {
                 Some(signal) => (128 + status.signal().unwrap_or(0), Exit::Signal(signal?.to_string())),
                 None => (status.code().unwrap_or(0), Exit::Status(status.code().unwrap_or(0))),
             },
+            Err(error) if error.raw_os_error() == Some(ECHILD) => bail!("the command ended while this was suspended"),
             Err(error) => {
                 eprintln!("error: cannot run {}: {error}", self.command[0].display());
                 let code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
@@ -108,7 +109,10 @@ fn attend(mut child: Child, mut signals: SignalsInfo<WithRawSiginfo>) -> io::Res
         }
         for info in signals.wait() {
             let signal = Signal::try_from(info.si_signo)?;
-            if signal != Signal::SIGCHLD && (info.si_code != SI_KERNEL || signal == Signal::SIGHUP) {
+            if signal == Signal::SIGTSTP {
+                // A PID namespace cannot end while it has a zombie, so one of ours would hold up the run's end.
+                sys::suspend_without_zombies()?;
+            } else if signal != Signal::SIGCHLD && (info.si_code != SI_KERNEL || signal == Signal::SIGHUP) {
                 kill(Pid::from_raw(child.id() as i32), signal)?;
             }
         }

@@ -26,7 +26,7 @@ use namespace::Namespace;
 use network::Network;
 use recorder::Recorder;
 use replay::Replay;
-pub use sandbox::Sandbox;
+pub use sandbox::{FILES_PER_HOST, Sandbox};
 use supervisor::{Site, Supervisor};
 
 use crate::capture::Capture;
@@ -69,6 +69,7 @@ impl Testbed {
         timeline: Timeline,
         plan: medium::Plan,
     ) -> Result<Self, Error> {
+        sandbox.make_room_for(scenario.hosts.count());
         let record = scenario.capture.record;
         let tapping = thread::Builder::new().spawn(move || Capture::tap(record)).attempt("start a thread")?;
         let (namespaces, mut network) = network::build(scenario.hosts.count(), &plan, scenario.ip)?;

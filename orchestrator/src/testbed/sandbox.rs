@@ -8,6 +8,7 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::path::PathBuf;
 
 use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sched::{CloneFlags, unshare};
@@ -15,7 +16,7 @@ use nix::sys::prctl::set_pdeathsig;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
-use nix::unistd::{ForkResult, Pid, getegid, geteuid};
+use nix::unistd::{ForkResult, Pid, close, getegid, geteuid};
 use signal_hook::iterator::Signals;
 
 use super::error::{Attempt, Error};
@@ -25,6 +26,9 @@ const REMEDY: &str = "Run as root, or let ordinary users have user namespaces:
   Ubuntu 24.04 and later: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
   elsewhere:              sudo sysctl user.max_user_namespaces=1000 kernel.unprivileged_userns_clone=1
   Docker:                 docker run --privileged";
+
+/// A host's three namespaces, its netlink socket, and three pipes to its node, of which two close as it starts.
+pub const FILES_PER_HOST: usize = 6;
 
 /// The file in the private folder that is also /etc/hosts.
 pub(super) const HOSTS_FILE: &str = "hosts";
@@ -64,6 +68,15 @@ impl Sandbox {
         setrlimit(Resource::RLIMIT_NOFILE, hard, hard).attempt("raise the limit on open files")?;
         let private = mount_file_systems().map_err(|error| error.with_remedy(REMEDY))?;
         Ok(Self { rootless, private, signals })
+    }
+
+    /// To be called before there are threads. With them, the kernel pauses for some 15 ms each time that it doubles the
+    /// table of open files.
+    pub(super) fn make_room_for(&self, hosts: usize) {
+        let limit = getrlimit(Resource::RLIMIT_NOFILE).map_or(1024, |(soft, _)| soft);
+        let highest = ((FILES_PER_HOST * hosts + 64) as u64).min(limit - 1) as i32;
+        // If it fails, only time is lost.
+        let _ = fcntl(&self.private, FcntlArg::F_DUPFD_CLOEXEC(highest)).map(close);
     }
 
     /// A folder for keys and sockets that only the run's own processes can reach, and that ends with them.

@@ -153,8 +153,9 @@ impl<'a> Commands<'a> {
         }
         let Some(index) = self.running.remove(&process) else { return Ok(false) };
         self.unfinished -= usize::from(!self.command(index).daemon);
-        // It may have ended by itself an instant before the crash.
-        let ((host, command), crashed) = (self.names(index), crashed && exit == Exit::Signal("SIGKILL".into()));
+        // It may have seen its node or its child die an instant before it was to; or may just have succeeded.
+        let crashed = crashed && (self.command(index).daemon || exit != Exit::Status(0));
+        let (host, command) = self.names(index);
         self.recorder.record([NetworkEvent::CommandExit { host, command, exit, crashed }])?;
         Ok(!self.command(index).may_fail)
     }

@@ -123,6 +123,9 @@ impl<'a> Supervisor<'a> {
                 self.ending = Some(Ending::NotReady);
             }
         }
+        if self.ending == Some(Ending::Interrupted) {
+            self.commands.give_up(Duration::MAX)?;
+        }
         Ok(true)
     }
 
