@@ -4,6 +4,8 @@
 use std::io;
 use std::num::NonZeroUsize;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -11,9 +13,8 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::libc;
 use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
-use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, raise, sigaction};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
-use nix::unistd::ForkResult;
+use nix::unistd::{ForkResult, Pid};
 
 /// Forks, if this is the only thread.
 pub(crate) fn fork() -> io::Result<ForkResult> {
@@ -30,16 +31,35 @@ pub(crate) fn be_nicer(by: i32) {
     unsafe { libc::nice(by) };
 }
 
-/// Stops this process until it is continued. A child that ends meanwhile leaves no zombie, and no status.
-pub(crate) fn suspend_without_zombies() -> io::Result<()> {
-    let ignore = SigAction::new(SigHandler::SigIgn, SaFlags::empty(), SigSet::empty());
-    // SAFETY: ignoring a signal runs no code, and what is put back is what was there.
+/// Waits for the child, or else takes any that has ended. nix's form loses one that a real-time signal has killed.
+pub(crate) fn reap(child: Option<Pid>) -> io::Result<Option<(Pid, ExitStatus)>> {
+    let ((id, flags), mut status) = (child.map_or((-1, libc::WNOHANG), |child| (child.as_raw(), 0)), 0);
+    // SAFETY: the status outlives the call.
+    let ended = Errno::result(unsafe { libc::waitpid(id, &mut status, flags) })?;
+    Ok((ended > 0).then(|| (Pid::from_raw(ended), ExitStatus::from_raw(status))))
+}
+
+/// From now on a child leaves no zombie, and the handler of SIGCHLD is the only one to hear of its end.
+pub(crate) fn leave_no_zombies() -> io::Result<()> {
+    // SAFETY: all zeros is a valid action, and what is put back is the handler that was there.
     unsafe {
-        let before = sigaction(Signal::SIGCHLD, &ignore)?;
-        raise(Signal::SIGSTOP)?;
-        sigaction(Signal::SIGCHLD, &before)?;
+        let mut action: libc::sigaction = std::mem::zeroed();
+        Errno::result(libc::sigaction(libc::SIGCHLD, std::ptr::null(), &mut action))?;
+        action.sa_flags |= libc::SA_NOCLDWAIT | libc::SA_NOCLDSTOP;
+        Errno::result(libc::sigaction(libc::SIGCHLD, &action, std::ptr::null_mut()))?;
     }
     Ok(())
+}
+
+/// The end of a child, if that is what the signal tells of.
+pub(crate) fn ending_in(signal: &libc::siginfo_t) -> Option<ExitStatus> {
+    // SAFETY: a SIGCHLD has a status.
+    let status = (signal.si_signo == libc::SIGCHLD).then(|| unsafe { signal.si_status() })?;
+    match signal.si_code {
+        libc::CLD_EXITED => Some(ExitStatus::from_raw(status << 8)),
+        libc::CLD_KILLED | libc::CLD_DUMPED => Some(ExitStatus::from_raw(status)),
+        _ => None,
+    }
 }
 
 /// Makes an interface in the socket's namespace compute its own checksums, which also ends its segmentation offload.

@@ -117,6 +117,13 @@ fn the_manuals_example_works_as_written() {
 }
 
 #[test]
+fn what_the_scenarios_own_commands_ask_for_is_not_saved_as_well() {
+    let case = Case::new(&format!("{LINE}commands: [{{ host: a, run: caravan ctl $CARAVAN_RUN_DIR down a b }}]"));
+    case.run("--set until=commands_end --set duration=2min").passes();
+    assert!(case.events(&["link_down"]).len() == 1 && !case.read("out/scenario.yaml").contains("down:"));
+}
+
+#[test]
 fn a_live_fault_is_judged_like_any_other() {
     let (case, running) = started(&TRIO.replace("paper", "tickets"), "--set until=interrupted");
     case.await_text("out/hosts/b/history-0.jsonl", "cs_exit", 2);
@@ -131,8 +138,9 @@ fn a_live_fault_is_judged_like_any_other() {
 
 #[test]
 fn bad_requests_are_refused_by_cause_and_leave_the_run_as_it_was() {
-    let (case, running) = started(LINE, "");
+    let (case, running) = started(&format!("{LINE}  - {{ at: 1h, shape: {{ between: [b, c], delay: 0s }} }}"), "");
     for (order, cause) in [
+        ("ctl out shape b c --delay 9ms --jitter 5ms", "the scenario's `shape` at 3600s"),
         ("ctl out down a z", "there is no host `z`"),
         ("ctl out move a 1,5 0", "move.x: "),
         ("ctl out shape a b --delay 5", "a time with its unit"),
@@ -168,6 +176,7 @@ fn exec_keeps_its_callers_files_signals_and_terminal() {
     };
     shell(&format!("echo 'hostname; ls s.yaml; exit 7' | {CARAVAN} exec out b")).expect(7, "b\ns.yaml\n");
     case.caravan("exec out a no-such-program").expect(127, "cannot run no-such-program");
+    case.caravan("exec out a -- sh -c 'kill -34 $$'").expect(162, "");
     case.caravan("exec out a -- caravan exec out c hostname").expect(0, "c\n");
     let typed = shell(&format!(
         "echo 'sleep 0.1 & fg; echo on $CARAVAN_HOST; exit 3' | script -qec '{CARAVAN} exec out c' /dev/null"
@@ -188,13 +197,13 @@ fn exec_keeps_its_callers_files_signals_and_terminal() {
     assert_eq!(status(crashed), Some(137));
     let [outlasting, suspended] = ["three", "four"].map(sleeper);
     let client = Pid::from_raw(suspended.id() as i32);
-    kill(client, Signal::SIGTSTP).unwrap();
+    kill(client, Signal::SIGSTOP).unwrap();
     common::eventually("it stops", || {
         std::fs::read_to_string(format!("/proc/{client}/stat")).unwrap().contains(") T ")
     });
     running.ctrl_c().passes();
     kill(client, Signal::SIGCONT).unwrap();
-    assert_eq!([outlasting, suspended].map(status), [Some(143), Some(2)]);
+    assert_eq!([outlasting, suspended].map(status), [Some(143); 2]);
     assert_eq!(case.events(&["exec_exit"]).last().unwrap()["exit"], "SIGTERM");
 }
 

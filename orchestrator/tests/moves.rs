@@ -41,7 +41,7 @@ proptest! {
             let now = Duration::from_millis(100 * tenth);
             while player.step(now) {}
             if let Some(mut event) = (tenth % 30 == 0).then(|| events.next()).flatten() {
-                let live = scenario.read_live(event.as_object().unwrap().clone(), now, &|pair| player.shape_of(pair));
+                let live = scenario.read_live(event.as_object().unwrap().clone(), (now, planned.len()), &|pair| player.shape_of(pair));
                 player.add(now, live.unwrap().event);
                 player.step(now);
                 event["at"] = format!("{now:?}").into();
@@ -61,4 +61,26 @@ proptest! {
         prop_assert!(played.len() > 10);
         prop_assert_eq!(played, Timeline::of(&load(&planned)).unwrap().link_changes().collect::<Vec<_>>());
     }
+}
+
+#[test]
+fn storms_blow_alike_live_and_when_the_live_events_are_saved() {
+    let storm = |until: &str| json!({ "until": until, "every": "1s", "lasting": "1s", "of": ["crash", "down"] });
+    let mut events = vec![json!({ "at": "20s", "storm": storm("40s") })];
+    let scenario = load(&events);
+    let mut player = Timeline::of(&scenario).unwrap().into_player(&scenario);
+    for (earlier, mut event) in
+        [json!({ "down": ["h0", "h1"] }), json!({ "storm": storm("15s") })].into_iter().enumerate()
+    {
+        let now = Duration::from_secs(1 + earlier as u64);
+        let live =
+            scenario.read_live(event.as_object().unwrap().clone(), (now, earlier), &|pair| player.shape_of(pair));
+        player.add(now, live.unwrap().event);
+        event["at"] = format!("{now:?}").into();
+        events.push(event);
+    }
+    while player.step(scenario.duration) {}
+    let played: Vec<_> = player.take().into_iter().filter(|entry| !entry.at.is_zero()).collect();
+    assert!(played.iter().filter(|entry| entry.link().is_none()).count() > 10);
+    assert_eq!(played, Timeline::of(&load(&events)).unwrap().entries().collect::<Vec<_>>());
 }

@@ -63,6 +63,19 @@ commands:
 }
 
 #[test]
+fn a_stall_across_the_end_loses_no_fault_and_passes_no_command_that_overran() {
+    let case = Case::new(
+        "duration: 4s\nhosts: [a, b]\nevents: [{ at: 3.9s, crash: b }]\ncommands: [{ host: a, run: 'sleep 4; echo done' }]",
+    );
+    let running = case.start("--set tolerance=");
+    case.await_text("out/network.jsonl", "command_start", 1);
+    case.caravan("exec out a true").expect(0, "");
+    hold_back(orchestrator(&running), || case.await_text("out/hosts/a/command-0.out", "done", 1));
+    running.wait().expect(3, "faults, or the end, came up to");
+    assert_eq!(case.events(&["crash"]).len(), 1);
+}
+
+#[test]
 fn a_starved_node_is_reported_and_a_paused_one_is_not() {
     let case = Case::new(&TRIO.replace("paper", "tickets"));
     let running = case.start("--set until=interrupted --set tolerance=400ms");

@@ -94,6 +94,27 @@ fn faults_strike_every_process_of_a_host_and_no_other() {
 }
 
 #[test]
+fn a_process_whose_first_thread_has_ended_is_struck_too() {
+    let case = pair(
+        "commands: [{ host: b, daemon: true, run: './orphan & wait' }, { host: a, run: 'sleep 100', may_fail: true }]",
+    );
+    case.write(
+        "orphan.c",
+        "#include <pthread.h>\n#include <unistd.h>
+        void *tick(void *first) { pthread_join((pthread_t)first, 0); while (write(1, \".\", 1)) usleep(1000); return 0; }
+        int main(void) { pthread_t other; pthread_create(&other, 0, tick, (void *)pthread_self()); pthread_exit(0); }",
+    );
+    assert!(case.command("cc", "-pthread -o orphan orphan.c").status().unwrap().success());
+    let running = case.start("");
+    case.await_text("out/hosts/b/command-0.out", ".", 5);
+    case.caravan("ctl out crash b").expect(0, "");
+    let before = case.read("out/hosts/b/command-0.out");
+    case.caravan("exec out a sleep 0.2").expect(0, "");
+    assert_eq!(case.read("out/hosts/b/command-0.out"), before);
+    running.ctrl_c().passes();
+}
+
+#[test]
 fn a_command_that_a_fault_keeps_from_succeeding_fails_the_run() {
     let events = "events: [{ at: 0s, pause: a }, { at: 1s, resume: a }, { at: 1s, crash: b }, { at: 2s, restart: b }]";
     let with = |command: &str| pair(&format!("{events}\ncommands: [{command}, {{ host: a, at: 2.5s, run: 'true' }}]"));
@@ -101,6 +122,7 @@ fn a_command_that_a_fault_keeps_from_succeeding_fails_the_run() {
     with("{ host: b, run: sleep 100, may_fail: true }").run("").passes();
     with("{ host: b, at: 1.5s, run: 'true' }").run("").expect(1, "command 0 on b was due while its host was down");
     with("{ host: b, daemon: true, run: 'mkdir once || sleep 100' }").run("").expect(1, "is a daemon, but exited");
+    with("{ host: a, at: 1.2s, daemon: true, run: 'kill -34 $$' }").run("").expect(1, "was killed by signal 34");
     for (command, starts) in
         [("{ host: a, at: 0.5s, run: 'true' }", 1.0), ("{ host: b, at: 1.5s, run: sleep 100, daemon: true }", 2.0)]
     {

@@ -147,7 +147,7 @@ impl<'a> Judge<'a> {
             }
             Meaning::Fault { host, fault, planned } => {
                 self.links.observe_fault(t, host, fault);
-                self.pace.observe_action(t, planned);
+                self.pace.observe_fault(t, planned);
                 if fault == Fault::Resume {
                     self.pace.observe_resume(t, host);
                 }
@@ -169,7 +169,10 @@ impl<'a> Judge<'a> {
             NetworkEvent::Heal { planned } => {
                 self.ssme.iter_mut().for_each(|ssme| ssme.observe_link_fault(t, "heal", &[], planned))
             }
-            NetworkEvent::End { ending } => self.ending = Some(ending),
+            NetworkEvent::End { ending, planned } => {
+                self.ending = Some(ending);
+                self.pace.observe_fault(t, planned.unwrap_or(t));
+            }
             NetworkEvent::Closed(closing) => self.closed = Some(closing),
             NetworkEvent::Stalled { late_s } => self.pace.observe_action(t, t - late_s),
             NetworkEvent::NodeDied { host, exit } => {

@@ -1,6 +1,6 @@
 //! Whether the machine kept up, and what that leaves of the verdict.
 //!
-//! Late links, and late or dropped frames, mean that the network was not the scenario's, so the run cannot pass. A
+//! Late links and faults, and late or dropped frames, mean that the network was not the scenario's, so the run cannot pass. A
 //! process that waited for a processor breaks no promise of the scenario's, and only puts in doubt a failure that
 //! timing can cause. A failure that no timing excuses, such as an overlap, stands whatever the machine did.
 
@@ -20,7 +20,9 @@ const MANY: u64 = 100;
 pub(super) struct Pace {
     tolerance: f64,
     links: Tally,
-    /// Faults and commands that began late, and the orchestrator's own stalls.
+    /// Faults, and the end.
+    faults: Tally,
+    /// Commands' starts, and the orchestrator's own stalls.
     actions: Tally,
     nodes: Tally,
     starved: BTreeSet<HostId>,
@@ -55,11 +57,15 @@ impl Tally {
 impl Pace {
     pub(super) fn new(tolerance: f64, hosts: usize) -> Self {
         let (none, resumed) = (Tally::NONE, vec![f64::NEG_INFINITY; hosts]);
-        Self { tolerance, links: none, actions: none, nodes: none, starved: BTreeSet::new(), resumed }
+        Self { tolerance, links: none, faults: none, actions: none, nodes: none, starved: BTreeSet::new(), resumed }
     }
 
     pub(super) fn observe_link(&mut self, t: f64, planned: f64) {
         self.links.add(t, t - planned, self.tolerance);
+    }
+
+    pub(super) fn observe_fault(&mut self, t: f64, planned: f64) {
+        self.faults.add(t, t - planned, self.tolerance);
     }
 
     pub(super) fn observe_action(&mut self, t: f64, planned: f64) {
@@ -94,6 +100,7 @@ impl Pace {
             self.links
                 .say(format!("{} came", count(self.links.count, "link change")))
                 .or(steadily(changes, "the link changes")),
+            self.faults.say("faults, or the end, came".to_owned()),
             (slowest > 1e3 * self.tolerance)
                 .then(|| (0.0, format!("frames were relayed up to {slowest:.0} ms late")))
                 .or(steadily(frames, "the relayed frames")),

@@ -13,7 +13,7 @@ use serde_with::skip_serializing_none;
 
 use super::connection::Target;
 use crate::scenario::Time;
-use crate::testbed::control::{HostState, LinkState, Reply, Request};
+use crate::testbed::control::{COMMAND_VARIABLE, HostState, LinkState, Reply, Request};
 
 #[derive(Args)]
 #[command(after_help = "It returns once the change is in force. Units are as in a scenario. Of several hosts, `all` \
@@ -174,7 +174,7 @@ impl Order {
             Self::Event { yaml } => serde_yaml::from_str(yaml).context("the event is not YAML")?,
         };
         let Value::Object(event) = event else { bail!("expected an event such as 'down: [a, b]'") };
-        Ok(Request::Event { event })
+        Ok(Request::Event { event, unsaved: std::env::var_os(COMMAND_VARIABLE).is_some() })
     }
 }
 

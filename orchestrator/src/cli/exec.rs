@@ -9,7 +9,7 @@ use std::process::{Child, Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use nix::libc::{ECHILD, SI_KERNEL};
+use nix::libc::SI_KERNEL;
 use nix::sched::{CloneFlags, setns};
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::unistd::{Pid, getpgrp, tcgetpgrp, tcsetpgrp};
@@ -17,7 +17,6 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use super::connection::Target;
-use crate::folder::Exit;
 use crate::testbed::control::{self, Entrance, Reply, Request};
 use crate::{interrupt, sys};
 
@@ -42,28 +41,20 @@ impl Exec {
         let Reply::Entered(entrance) = connection.ask(&Request::Enter { host: self.host.clone(), argv })? else {
             bail!("the run did not answer as expected");
         };
-        let passed_on = interrupt::signals().chain([Signal::SIGQUIT, Signal::SIGTSTP, Signal::SIGCHLD]);
+        let passed_on = interrupt::signals().chain([Signal::SIGQUIT, Signal::SIGCHLD]);
         let signals = SignalsInfo::new(passed_on.map(|signal| signal as i32))?;
         enter(connection.server()?, &entrance).with_context(|| format!("cannot enter host {}", self.host))?;
 
         let mut program = Command::new(&self.command[0]);
         program.args(&self.command[1..]).envs(&entrance.environment);
         program.env("PATH", control::search_path(&entrance.programs));
-        let (code, exit) = match run(program, is_shell, signals) {
-            Ok(status) => match status.signal().map(Signal::try_from) {
-                Some(signal) => (128 + status.signal().unwrap_or(0), Exit::Signal(signal?.to_string())),
-                None => (status.code().unwrap_or(0), Exit::Status(status.code().unwrap_or(0))),
-            },
-            Err(error) if error.raw_os_error() == Some(ECHILD) => bail!("the command ended while this was suspended"),
-            Err(error) => {
-                eprintln!("error: cannot run {}: {error}", self.command[0].display());
-                let code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-                (code, Exit::Status(code))
-            }
-        };
+        let status = run(program, is_shell, signals).unwrap_or_else(|error| {
+            eprintln!("error: cannot run {}: {error}", self.command[0].display());
+            ExitStatus::from_raw(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 } << 8)
+        });
         // The run may have ended first.
-        let _ = connection.ask(&Request::Leave { exit });
-        Ok(ExitCode::from(code as u8))
+        let _ = connection.ask(&Request::Leave { exit: status.into() });
+        Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(0) as u8))
     }
 }
 
@@ -103,17 +94,19 @@ fn run(mut program: Command, is_shell: bool, signals: SignalsInfo<WithRawSiginfo
 
 /// Waits for the child, and passes on the signals that it has not had from the terminal itself.
 fn attend(mut child: Child, mut signals: SignalsInfo<WithRawSiginfo>) -> io::Result<ExitStatus> {
+    // A PID namespace cannot end while it has a zombie, so the run would wait for as long as this was suspended.
+    sys::leave_no_zombies()?;
+    if let Ok(Some(status)) = child.try_wait() {
+        return Ok(status);
+    }
     loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
         for info in signals.wait() {
             let signal = Signal::try_from(info.si_signo)?;
-            if signal == Signal::SIGTSTP {
-                // A PID namespace cannot end while it has a zombie, so one of ours would hold up the run's end.
-                sys::suspend_without_zombies()?;
+            if let Some(status) = sys::ending_in(&info) {
+                return Ok(status);
             } else if signal != Signal::SIGCHLD && (info.si_code != SI_KERNEL || signal == Signal::SIGHUP) {
-                kill(Pid::from_raw(child.id() as i32), signal)?;
+                // It may have ended just now.
+                let _ = kill(Pid::from_raw(child.id() as i32), signal);
             }
         }
     }

@@ -1,11 +1,12 @@
 //! The records of whoever runs the network. The hosts' own are `caravan_core::history`.
 
 use std::fmt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use caravan_core::history::seconds;
-use nix::sys::wait::WaitStatus;
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
 use super::Lateness;
@@ -123,6 +124,9 @@ pub enum NetworkEvent {
     /// The run is over, and its processes are about to be stopped.
     End {
         ending: Ending,
+        /// If its time is up.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        planned: Option<f64>,
     },
     /// The last record.
     Closed(Closing),
@@ -189,14 +193,10 @@ pub enum Exit {
     Signal(String),
 }
 
-impl Exit {
-    /// The process and its exit, if that is what the status reports.
-    pub(crate) fn of(status: WaitStatus) -> Option<(Pid, Self)> {
-        match status {
-            WaitStatus::Exited(process, code) => Some((process, Self::Status(code))),
-            WaitStatus::Signaled(process, signal, _) => Some((process, Self::Signal(signal.to_string()))),
-            _ => None,
-        }
+impl From<ExitStatus> for Exit {
+    fn from(status: ExitStatus) -> Self {
+        let name = |number| Signal::try_from(number).map_or(format!("signal {number}"), |signal| signal.to_string());
+        status.signal().map_or(Self::Status(status.code().unwrap_or(0)), |number| Self::Signal(name(number)))
     }
 }
 

@@ -116,7 +116,8 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
     if !summary.commands.is_empty() {
         let succeeded = summary.commands.iter().filter(|command| command.exit == Some(Exit::Status(0))).count();
         let running = summary.commands.iter().filter(|command| command.started && command.exit.is_none()).count();
-        let running = note(running as u64, "ran to the end");
+        let others = summary.commands.iter().filter(|command| command.exit.is_some()).count() - succeeded;
+        let running = note(others as u64, "ended otherwise") + &note(running as u64, "ran to the end");
         rows.push(("commands", format!("{succeeded} of {} exited with 0{running}", summary.commands.len())));
     }
     if let Some(capture) = summary.capture {

@@ -37,6 +37,8 @@ pub enum Event {
 struct Resolver<'a> {
     file: &'a File,
     hosts: &'a Hosts,
+    /// The event's place among all.
+    number: usize,
     /// The shape that a link has before the event.
     shape_of: &'a dyn Fn(Pair) -> Shape,
 }
@@ -53,7 +55,7 @@ pub(super) fn resolve(
     in_order.sort_by_key(|(_, event)| event.at.0);
     let resolve = |(index, written): (usize, &file::Event)| {
         let shape_of = |pair| shapes.get(&pair).copied().unwrap_or(radio);
-        let event = one(file, hosts, &shape_of, written, &Place::of("events").at(index))?;
+        let event = one(file, hosts, &shape_of, (index, written), &Place::of("events").at(index))?;
         if let Event::Shape(pair, _, shape) = event {
             shapes.insert(pair, shape);
         }
@@ -66,10 +68,10 @@ pub(super) fn one(
     file: &File,
     hosts: &Hosts,
     shape_of: &dyn Fn(Pair) -> Shape,
-    written: &file::Event,
+    (number, written): (usize, &file::Event),
     place: &Place,
 ) -> Result<Event, Problem> {
-    let resolver = Resolver { file, hosts, shape_of };
+    let resolver = Resolver { file, hosts, number, shape_of };
     resolver.event(written, place).and_then(|event| resolver.fitting(event, place))
 }
 
@@ -110,7 +112,7 @@ impl Resolver<'_> {
             event.shape.as_ref().map(|link| self.shape(link, &place.at("shape"))),
             event.partition.as_ref().map(|sides| self.partition(sides, &place.at("partition"))),
             event.heal.map(|_| Ok(Event::Heal)),
-            event.storm.as_ref().map(|settings| storm(settings, event.at.0, &place.at("storm"))),
+            event.storm.as_ref().map(|settings| storm(settings, (self.number, event.at.0), &place.at("storm"))),
             event.mobility.map(|motion| Ok(Event::Moving(motion == Motion::Resume))),
             event.r#move.as_ref().map(|to| self.journey(to, &place.at("move"))),
             event.wait.map(|_| Ok(Event::Wait)),
@@ -150,7 +152,7 @@ impl Resolver<'_> {
     }
 }
 
-fn storm(storm: &file::Storm, at: Duration, place: &Place) -> Result<Event, Problem> {
+fn storm(storm: &file::Storm, (number, at): (usize, Duration), place: &Place) -> Result<Event, Problem> {
     let (until, every, lasting) = (storm.until.0, storm.every.0, storm.lasting.0);
     place.at("until").require(until > at, "must be after `at`")?;
     place
@@ -158,5 +160,5 @@ fn storm(storm: &file::Storm, at: Duration, place: &Place) -> Result<Event, Prob
         .require((until - at).div_duration_f64(every) <= MOST_BLOWS, "a storm may have at most a million faults")?;
     place.at("lasting").require(!lasting.is_zero(), "must be more than 0")?;
     place.at("of").require(!storm.of.0.is_empty(), "name at least one kind of fault")?;
-    Ok(Event::Storm(Storm { until, every, lasting, of: storm.of.0.clone() }))
+    Ok(Event::Storm(Storm { until, every, lasting, of: storm.of.0.clone(), number }))
 }

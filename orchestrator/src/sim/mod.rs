@@ -93,7 +93,7 @@ pub fn run(
     simulation.run_until(scenario.duration + simulation.waited)?;
 
     let ending = if simulation.interrupted { Ending::Interrupted } else { Ending::Completed };
-    simulation.world.record(&NetworkEvent::End { ending });
+    simulation.world.record(&NetworkEvent::End { ending, planned: None });
     scenario.hosts.ids().for_each(|host| simulation.world.input(host, Input::Stop));
     simulation.world.save_stores()?;
     simulation.world.record(&NetworkEvent::Closed(Closing::default()));

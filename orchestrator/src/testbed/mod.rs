@@ -113,21 +113,19 @@ impl Testbed {
 
         let (ticks, clock) = (Ticks::now(), recorder.start_clock()?);
         replay.begin(clock);
-        let ending = supervisor.watch(clock, |now| {
+        supervisor.watch(clock, |now| {
             progress(now);
             !replay.has_failed()
         })?;
 
         let (network, live) = replay.finish()?;
         let busy = ticks.and_then(Ticks::busy_since);
-        recorder.record([NetworkEvent::End { ending }])?;
+        supervisor.end(clock)?;
         drop(control);
+        (!live.is_empty()).then(|| folder.save_scenario(&scenario.with_live(live))).transpose()?;
         supervisor.dismiss()?;
         let carriage = network.finish()?;
         let capture = capture.map(Capture::finish).transpose().attempt("write the capture")?;
-        if !live.is_empty() {
-            folder.save_scenario(&scenario.with_live(live))?;
-        }
         recorder.record([NetworkEvent::Closed(Closing { carriage, capture, busy })])
     }
 }

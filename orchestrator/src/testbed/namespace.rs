@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use nix::sched::{CloneFlags, setns, unshare};
 use nix::unistd::Pid;
@@ -30,7 +31,11 @@ impl Kind {
 
     /// The [`Namespace::id`] of the one that a process is in. A process that has ended is in none.
     pub(super) fn of(self, process: Pid) -> Option<u64> {
-        fs::metadata(format!("/proc/{process}/ns/{}", self.name())).ok().map(|namespace| namespace.ino())
+        let of_task = |task: PathBuf| fs::metadata(task.join("ns").join(self.name())).ok().map(|found| found.ino());
+        // Its first thread may have ended before the others.
+        let others =
+            || fs::read_dir(format!("/proc/{process}/task")).ok()?.flatten().find_map(|task| of_task(task.path()));
+        of_task(format!("/proc/{process}").into()).or_else(others)
     }
 }
 

@@ -23,7 +23,7 @@ use crate::worker::{Stop, Worker};
 const BATCH: usize = 64;
 
 pub(super) enum Ask {
-    Event(Map<String, Value>),
+    Event { given: Map<String, Value>, unsaved: bool },
     State,
 }
 
@@ -118,7 +118,7 @@ impl Playing<'_> {
                 return Ok(());
             } else if let Ok((ask, reply)) = asked.try_recv() {
                 let answer = match ask {
-                    Ask::Event(given) => self.add(given, now)?,
+                    Ask::Event { given, unsaved } => self.add(given, unsaved, now)?,
                     Ask::State => Reply::State(State::of(self.scenario, &self.player, now)),
                 };
                 // By way of the supervisor, which will by then have done its part.
@@ -165,12 +165,13 @@ impl Playing<'_> {
         Ok(())
     }
 
-    fn add(&mut self, given: Map<String, Value>, now: Duration) -> Result<Reply, Error> {
-        let live = match self.scenario.read_live(given.clone(), now, &|pair| self.player.shape_of(pair)) {
-            Ok(_) if now >= self.scenario.end() => return Ok(Reply::ended()),
-            Ok(live) => live,
-            Err(error) => return Ok(Reply::refusal(error.cause)),
-        };
+    fn add(&mut self, given: Map<String, Value>, unsaved: bool, now: Duration) -> Result<Reply, Error> {
+        let live =
+            match self.scenario.read_live(given.clone(), (now, self.live.len()), &|pair| self.player.shape_of(pair)) {
+                Ok(_) if now >= self.scenario.end() => return Ok(Reply::ended()),
+                Ok(live) => live,
+                Err(error) => return Ok(Reply::refusal(error.cause)),
+            };
         if matches!(live.event, Event::Shape(.., shape) if !shape.is_ideal())
             && let Err(error) = self.network.allow_shapes()
         {
@@ -180,7 +181,7 @@ impl Playing<'_> {
         let now = if let Event::Shape(..) = live.event { self.clock.now() } else { now };
         self.recorder.record([NetworkEvent::Live { given }])?;
         self.player.add(now, live.event.clone());
-        self.live.push(live);
+        self.live.extend((!unsaved).then_some(live));
         self.play_until(now).map(|()| Reply::Done { t: seconds(now) })
     }
 }

@@ -120,10 +120,7 @@ impl Fold {
             Cause::Scheduled(pair, up) => self.link(pair).listed = Some(up),
             Cause::Event(Event::Force(pair, forced)) => self.link(pair).forced = forced,
             Cause::Event(Event::Shape(pair, amendment, _)) => {
-                // A live event may have left a delay or a jitter that this one was not checked against.
-                let shape = amendment.to(self.own_shape(pair));
-                self.link(pair).own_shape =
-                    Some(self.log.number(Shape { jitter: shape.jitter.min(shape.delay), ..shape }));
+                self.link(pair).own_shape = Some(self.log.number(amendment.to(self.own_shape(pair))));
             }
             Cause::Event(Event::Partition(ref sides)) => self.partition(Some(sides.clone())),
             Cause::Event(Event::Heal) => self.partition(None),

@@ -22,8 +22,6 @@ pub struct Player<'a> {
     motion: Motion,
     /// All but movement, in order of time, and then as the scenario has them.
     causes: VecDeque<(Duration, Cause)>,
-    /// How many events there have been, which numbers each storm's draws.
-    events: usize,
 }
 
 impl<'a> Player<'a> {
@@ -31,7 +29,7 @@ impl<'a> Player<'a> {
         let listed = scenario.links.iter().map(|&(pair, shape)| (Duration::ZERO, Cause::Listed(pair, shape)));
         let scheduled = scenario.schedules.iter().map(|&(at, pair, up)| (at, Cause::Scheduled(pair, up)));
         let (fold, motion) = (Fold::new(scenario), Motion::new(scenario, moments));
-        let mut player = Self { scenario, fold, motion, causes: listed.chain(scheduled).collect(), events: 0 };
+        let mut player = Self { scenario, fold, motion, causes: listed.chain(scheduled).collect() };
         scenario.events.iter().for_each(|(at, event)| player.queue(*at, event.clone()));
         let commands = scenario.commands.iter().enumerate();
         player.causes.extend(commands.map(|(index, command)| (command.at, Cause::Command(index))));
@@ -76,7 +74,6 @@ impl<'a> Player<'a> {
             self.queue(at, event);
             self.causes.make_contiguous().sort_by_key(|&(at, _)| at);
         } else {
-            self.events += 1;
             self.causes.insert(self.causes.partition_point(|&(other, _)| other <= at), (at, Cause::Event(event)));
         }
     }
@@ -105,10 +102,9 @@ impl<'a> Player<'a> {
 
     fn queue(&mut self, at: Duration, event: Event) {
         if let Event::Storm(storm) = &event {
-            let rng = &mut random::stream(self.scenario.seed, Use::Storm, self.events);
+            let rng = &mut random::stream(self.scenario.seed, Use::Storm, storm.number);
             self.causes.extend(storm.causes(at, self.scenario.hosts.count(), rng));
         }
-        self.events += 1;
         self.causes.push_back((at, Cause::Event(event)));
     }
 }

@@ -21,6 +21,8 @@ pub struct Storm {
     /// Each lasts a time drawn evenly from 0 to this.
     pub lasting: Duration,
     pub of: Vec<Blow>,
+    /// Its place in `events` as they are written, which picks its draws. Live events come after those.
+    pub number: usize,
 }
 
 /// A kind of fault that a storm deals, and later undoes.

@@ -21,6 +21,8 @@ use crate::timeline::{Player, Status, Ways};
 
 /// In the run folder, while the run lasts.
 pub const SOCKET: &str = "control.socket";
+/// In the environment of a scenario's command: its number.
+pub const COMMAND_VARIABLE: &str = "CARAVAN_COMMAND";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
@@ -28,6 +30,9 @@ pub enum Request {
     /// An entry of a scenario's `events`, without its `at`.
     Event {
         event: Map<String, Value>,
+        /// Keeps it out of the saved scenario, as suits a command of that scenario, which will give it again.
+        #[serde(default)]
+        unsaved: bool,
     },
     State {},
     /// As Ctrl-C.

@@ -90,7 +90,7 @@ impl Client {
     fn answer(&mut self, request: Request) -> Reply {
         let (reply, replied) = mpsc::channel();
         match request {
-            Request::Event { event } => self.replay.send(Ask::Event(event), reply),
+            Request::Event { event, unsaved } => self.replay.send(Ask::Event { given: event, unsaved }, reply),
             Request::State {} => self.replay.send(Ask::State, reply),
             Request::Stop {} => {
                 let _ = self.supervisor.send(Message::Interrupted);

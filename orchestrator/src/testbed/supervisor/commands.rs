@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use caravan_core::HostId;
 use caravan_core::history::seconds;
 use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
 use super::Site;
 use super::programs::Programs;
 use crate::folder::{Exit, NetworkEvent};
 use crate::scenario::Command;
+use crate::sys;
 use crate::testbed::error::{Attempt, Error};
 use crate::testbed::recorder::Recorder;
 use crate::timeline::Status;
@@ -89,7 +89,7 @@ impl<'a> Commands<'a> {
             } else if next.take_if(|next| *next <= Instant::now()).is_some() {
                 let path = self.site.folder.probe_output(self.site.scenario.hosts.name(command.host), command.number);
                 let output = File::create(path).attempt("open a probe's output file")?;
-                self.probing.insert(self.programs.start(command.host, &probe.script, false, output)?, index);
+                self.probing.insert(self.programs.start(command, &probe.script, output)?, index);
             }
         }
         Ok(true)
@@ -126,10 +126,10 @@ impl<'a> Commands<'a> {
         let struck: Vec<_> = self.running.iter().filter(|&(_, &index)| is_struck(index)).map(|(&pid, _)| pid).collect();
         for process in struck {
             // It has escaped so far only if it took a UTS namespace of its own.
-            let status = kill(process, Signal::SIGKILL)
-                .and_then(|()| waitpid(process, None))
-                .attempt("collect a command of a crashed host")?;
-            Exit::of(status).map_or(Ok(false), |(_, exit)| self.handle_exit(process, exit, true))?;
+            let _ = kill(process, Signal::SIGKILL);
+            if let Some((_, status)) = sys::reap(Some(process)).attempt("collect a command of a crashed host")? {
+                self.handle_exit(process, status.into(), true)?;
+            }
         }
         let deferred: Vec<_> = hosts.iter().flat_map(|host| std::mem::take(&mut self.deferred[host.index()])).collect();
         deferred.into_iter().try_for_each(|index| self.skip(index))
@@ -161,11 +161,11 @@ impl<'a> Commands<'a> {
     }
 
     fn start(&mut self, index: usize, planned: Option<Duration>) -> Result<(), Error> {
-        let (Command { host: id, script, spared, .. }, (host, command)) = (self.command(index), self.names(index));
+        let (given, (host, command)) = (self.command(index), self.names(index));
         let path = self.site.folder.command_output(&host, command);
         let output = File::options().append(true).create(true).open(path).attempt("open a command's output file")?;
         self.recorder.record([NetworkEvent::CommandStart { host, command, planned: planned.map(seconds) }])?;
-        self.running.insert(self.programs.start(*id, script, *spared, output)?, index);
+        self.running.insert(self.programs.start(given, &given.script, output)?, index);
         Ok(())
     }
 

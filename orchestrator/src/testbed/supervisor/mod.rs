@@ -14,7 +14,6 @@ use caravan_core::history::seconds;
 use caravan_node::clock::Clock;
 use commands::Commands;
 use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::{Pid, getpid};
 use nodes::Nodes;
 pub(super) use programs::Visit;
@@ -27,6 +26,7 @@ use super::processes;
 use super::recorder::Recorder;
 use crate::folder::{Ending, Exit, NetworkEvent};
 use crate::scenario::Until;
+use crate::sys;
 use crate::timeline::{Action, Entry, Fault, Status};
 
 /// How often progress is reported, and how often what nothing announces is looked for.
@@ -130,32 +130,31 @@ impl<'a> Supervisor<'a> {
     }
 
     /// Returns when the run should end. `tick` is told the time now and then, and says whether all is still well.
-    pub(super) fn watch(&mut self, clock: Clock, mut tick: impl FnMut(Duration) -> bool) -> Result<Ending, Error> {
+    pub(super) fn watch(&mut self, clock: Clock, mut tick: impl FnMut(Duration) -> bool) -> Result<(), Error> {
         let scenario = self.site.scenario;
         self.stage = Stage::Running(clock);
         self.nodes.release(clock);
-        loop {
+        while self.ending.is_none() {
             let now = clock.now();
-            let left = scenario.end().saturating_sub(now);
-            match self.ending {
-                Some(ending) => return Ok(ending),
-                None if !tick(now) => return Ok(Ending::Broken),
-                None if self.commands.are_finished() && scenario.until == Until::CommandsEnd => {
-                    return Ok(Ending::Completed);
-                }
-                None if left.is_zero() => {
-                    // What is due has to be done, however late: a history must not leave a fault out.
-                    while self.listen(Duration::ZERO)? && clock.now() < now + NODE_GRACE {}
-                    return self.reap().map(|()| self.ending.unwrap_or(Ending::Completed));
-                }
-                None => {}
-            }
-            let (now, sleep) = (clock.now(), left.min(TICK));
-            if !self.listen(sleep)? {
-                let late = Some(clock.now().saturating_sub(now + sleep)).filter(|&late| late > scenario.tolerance);
-                self.recorder.record(late.map(|late| NetworkEvent::Stalled { late_s: seconds(late) }))?;
+            if !tick(now) {
+                self.ending = Some(Ending::Broken);
+            } else if now >= scenario.end() || (scenario.until == Until::CommandsEnd && self.commands.are_finished()) {
+                break;
+            } else {
+                self.listen((scenario.end() - now).min(TICK))?;
             }
         }
+        Ok(())
+    }
+
+    /// To be called once the replay has handed over all that was due, which is done however late it is.
+    pub(super) fn end(&mut self, clock: Clock) -> Result<(), Error> {
+        let is_time = clock.now() >= self.site.scenario.end();
+        let waiting: Vec<_> = self.messages.try_iter().collect();
+        waiting.into_iter().try_for_each(|message| self.handle(message))?;
+        self.reap()?;
+        let planned = is_time.then(|| seconds(self.site.scenario.end()));
+        self.recorder.record([NetworkEvent::End { ending: self.ending.unwrap_or(Ending::Completed), planned }])
     }
 
     /// Asks every process in the testbed to stop, and kills those that take too long.
@@ -187,11 +186,20 @@ impl<'a> Supervisor<'a> {
         Ok(())
     }
 
-    /// Acts on the next message, and says whether one came in time. Replies to clients that have gone are dropped.
-    fn listen(&mut self, time: Duration) -> Result<bool, Error> {
-        let Ok(message) = self.messages.recv_timeout(time) else { return Ok(false) };
+    /// Acts on the next message, if one comes in time.
+    fn listen(&mut self, time: Duration) -> Result<(), Error> {
+        let (before, message) = (Clock::start(), self.messages.recv_timeout(time));
+        let late = before.now().saturating_sub(time);
+        if late > self.site.scenario.tolerance && matches!(self.stage, Stage::Running(_)) {
+            self.recorder.record([NetworkEvent::Stalled { late_s: seconds(late) }])?;
+        }
+        message.map_or(Ok(()), |message| self.handle(message))
+    }
+
+    /// Replies to clients that have gone are dropped.
+    fn handle(&mut self, message: Message) -> Result<(), Error> {
         match (message, self.stage) {
-            (Message::Due(entries), Stage::Running(clock)) => self.perform(&entries, clock)?,
+            (Message::Due(entries), Stage::Running(clock)) if !self.is_cut_short() => self.perform(&entries, clock)?,
             (Message::ChildExited, _) => self.reap()?,
             (Message::Interrupted, stage) => {
                 let is_the_plan = matches!(stage, Stage::Running(_)) && self.site.scenario.until == Until::Interrupted;
@@ -216,7 +224,7 @@ impl<'a> Supervisor<'a> {
                 let _ = admit.send(admitted);
             }
         }
-        Ok(true)
+        Ok(())
     }
 
     fn admit(&mut self, name: &str) -> Result<(Visit, Entrance), String> {
@@ -240,7 +248,7 @@ impl<'a> Supervisor<'a> {
                 self.reap()?;
                 let struck = |entry: &Entry| if let Action::Fault(host, _) = entry.action { Some(host) } else { None };
                 let hosts: Vec<_> = entries.iter().filter_map(struck).collect();
-                if self.ending.is_some() { Ok(()) } else { self.strike(&hosts, fault, records.collect(), clock) }
+                if self.is_cut_short() { Ok(()) } else { self.strike(&hosts, fault, records.collect(), clock) }
             }
             _ => self.recorder.record(records),
         }
@@ -291,7 +299,8 @@ impl<'a> Supervisor<'a> {
 
     /// Collects every process that has ended. Orphans are among them, since this is its namespace's init.
     fn reap(&mut self) -> Result<(), Error> {
-        while let Some((process, exit)) = waitpid(None, Some(WaitPidFlag::WNOHANG)).ok().and_then(Exit::of) {
+        while let Ok(Some((process, status))) = sys::reap(None) {
+            let exit = Exit::from(status);
             match (self.nodes.forget(process), self.stage) {
                 (Some(_), Stage::Dismissed) if exit == Exit::Status(0) => {}
                 (Some(host), _) => {
@@ -306,6 +315,10 @@ impl<'a> Supervisor<'a> {
             }
         }
         Ok(())
+    }
+
+    fn is_cut_short(&self) -> bool {
+        self.ending.is_some_and(|ending| ending != Ending::Completed)
     }
 
     fn name(&self, host: HostId) -> String {

@@ -10,13 +10,12 @@ use caravan_core::HostId;
 use caravan_node::clock::Clock;
 use caravan_node::{Address, Network, credentials};
 use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
 use super::Site;
 use crate::scenario::Protocols;
 use crate::testbed::error::{Attempt, Error};
-use crate::{hosts, worker};
+use crate::{hosts, sys, worker};
 
 /// The dissector knows these too.
 const QUIC_PORT: u16 = 7700;
@@ -85,7 +84,7 @@ impl<'a> Nodes<'a> {
     pub(super) fn collect(&mut self, hosts: &[HostId]) -> Result<(), Error> {
         for life in hosts.iter().filter_map(|host| self.lives.get(host.index())) {
             self.running.remove(&life.process);
-            waitpid(life.process, None).attempt("crash a node")?;
+            sys::reap(Some(life.process)).attempt("crash a node")?;
         }
         Ok(())
     }

@@ -13,12 +13,12 @@ use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 use super::Site;
-use crate::hosts;
-use crate::testbed::control::{Entrance, search_path};
+use crate::testbed::control::{COMMAND_VARIABLE, Entrance, search_path};
 use crate::testbed::error::{Attempt, Error};
 use crate::testbed::interior::Interior;
 use crate::testbed::namespace::{Kind, Namespace};
 use crate::testbed::processes;
+use crate::{hosts, scenario};
 
 pub(super) struct Programs<'a> {
     site: &'a Site<'a>,
@@ -67,13 +67,15 @@ impl<'a> Programs<'a> {
         hosts.iter().for_each(|host| self.interiors[host.index()].end_life());
     }
 
-    /// One that is `spared` is not found among its host's programs.
-    pub(super) fn start(&mut self, host: HostId, script: &str, spared: bool, output: File) -> Result<Pid, Error> {
+    /// The script is the command's own, or its probe's. If that is `spared`, it is not found among its host's programs.
+    pub(super) fn start(&mut self, command: &scenario::Command, script: &str, output: File) -> Result<Pid, Error> {
+        let scenario::Command { host, spared, number, .. } = *command;
         let (site, mut shell) = (self.site, Command::new("/bin/sh"));
         shell
             .args(["-c", "--", script])
             .current_dir(&site.scenario.workdir)
             .env("PATH", &self.path)
+            .env(COMMAND_VARIABLE, number.to_string())
             .envs(self.environment(host))
             .stdin(Stdio::null())
             .stderr(output.try_clone().attempt("share a command's output file")?)
