@@ -87,7 +87,7 @@ fn wrong_scenarios_are_refused_with_line_and_cause() {
         ("duration: 1s\nhosts: [../up]", "hosts.0: \"../up\" cannot name a host"),
         ("duration: 1s\nhosts: [1.10]", "hosts.0: found floating point `1.1`, expected a host's name (in quotes"),
     ] {
-        Case::new(scenario).run("").expect(2, message);
+        Case::new(scenario).caravan("run s.yaml --out out").expect(2, message);
     }
 }
 
