@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use caravan_localization::{Constraint, Polynomial, parse_constraints, parse_expression};
+use caravan_localization::{Constraint, Number, Polynomial, parse_constraints, parse_expression};
+use caravan_promotion::Kind;
 
+use crate::folder::CompactsInfo;
 use crate::text;
 
 /// Reads formulas over some variables, which it numbers in order of name.
@@ -41,6 +43,21 @@ impl<'a> Reader<'a> {
             format!("`{name}` is neither a variable nor a constant that comes before; add it{suggestion}")
         })
     }
+}
+
+/// A run's variables in order of name, each with its first value, and its constraints, each with its name.
+pub(crate) type Recorded = (Vec<(String, Number)>, Vec<(String, Constraint)>);
+
+pub(crate) fn recorded(info: &CompactsInfo) -> Result<Recorded, String> {
+    let items = || info.items.iter().filter(|(_, item)| item.kind == Kind::Variable);
+    let variables =
+        items().map(|(name, item)| Ok((name.clone(), item.value.parse()?))).collect::<Result<_, String>>()?;
+    let (mut reader, mut constraints) = (Reader::new(items().map(|(name, _)| name)), Vec::new());
+    info.constants.iter().try_for_each(|(name, formula)| reader.define(name, formula))?;
+    for (name, formula) in &info.constraints {
+        constraints.extend(reader.read(formula)?.into_iter().map(|constraint| (name.clone(), constraint)));
+    }
+    Ok((variables, constraints))
 }
 
 /// Whether a formula could use it.

@@ -8,12 +8,17 @@ use caravan_localization::Number;
 use crate::api::Standing;
 use crate::board::Sheet;
 use crate::message::{Offer, Plea, Step};
-use crate::{Action, Config, Need};
+use crate::{Action, Config, Need, Sides};
 
 /// The common interface of section 3. The agent runs one transaction at a time: any number of `dispatch`es, and then
 /// `commit` or `abort`.
 pub(crate) trait Compact: Debug + Send {
     fn inquire(&self, now: Duration) -> Standing;
+
+    /// The sides of a box that its rule comes to, if it does.
+    fn sides(&self) -> Sides {
+        Sides::new()
+    }
 
     /// Performs the operation on a draft, and returns what it reads.
     fn dispatch(&mut self, now: Duration, action: &Action) -> Result<Option<String>, Hindrance>;

@@ -96,6 +96,9 @@ pub enum Item {
     },
 }
 
+/// Where one rule lets each of some variables be.
+pub type Sides = BTreeMap<String, Interval>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Side {
     pub variable: String,

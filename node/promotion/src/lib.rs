@@ -28,7 +28,8 @@ mod wakes;
 
 pub use agent::first_compacts;
 pub use board::Board;
-pub use config::{Config, Flaw, Item, Kind, Policy, Side};
+pub use config::{Config, Flaw, Item, Kind, Policy, Side, Sides};
+pub use kinds::first_sides;
 pub use op::{Action, MOST_TEXT, MOST_UNITS, Move, Need, Op, quantity};
 pub use record::Record;
 pub use rules::{Named, localize};

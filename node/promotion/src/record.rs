@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::Op;
 use crate::api::Status;
+use crate::{Op, Sides};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -23,6 +23,11 @@ pub enum Record {
         status: Status,
         value: Option<String>,
         granted: bool,
+    },
+    /// The host's sides of a box have moved, or the bound that its share of some slack sets on its one variable.
+    Bounds {
+        item: String,
+        sides: Sides,
     },
     /// An application has asked to commit.
     Attempt {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{CommandOutcome, Finding};
+use super::{Clue, CommandOutcome, Finding};
 use crate::folder::{CommandInfo, Ending, Exit, NetworkEvent};
 
 /// By number and host.
@@ -62,6 +62,7 @@ impl Seen {
         let say = |what: &str| format!("command {command} on {host} {what}");
         let fail = |what: &str| Finding::fail("commands", say(what));
         let show = |what: &str| fail(&format!("{what}; its output is hosts/{host}/command-{command}.out"));
+        let record = |t, event| [Clue::new(t, event, host)];
         Some(match *self {
             Self { unready: true, .. } if ending == Ending::Interrupted => {
                 Finding::unknown("commands", say("was not yet ready when the run was cut short"))
@@ -70,14 +71,20 @@ impl Seen {
                 show(&format!("never became ready; its probe last wrote hosts/{host}/ready-{command}.out"))
             }
             _ if *may_fail => return None,
-            Self { ended: Some((ref exit, t)), .. } if *daemon => show(&format!("is a daemon, but {exit}")).at(t),
+            Self { ended: Some((ref exit, t)), .. } if *daemon => {
+                show(&format!("is a daemon, but {exit}")).shown_by(record(t, "command_exit"))
+            }
             Self { ended: Some((Exit::Status(0), _)), .. } => return None,
-            Self { ended: Some((ref exit, t)), .. } => show(&exit.to_string()).at(t),
-            Self { skipped: Some(t), .. } => fail(&format!("was due while its host was down; {LEAVE}")).at(t),
+            Self { ended: Some((ref exit, t)), .. } => show(&exit.to_string()).shown_by(record(t, "command_exit")),
+            Self { skipped: Some(t), .. } => {
+                fail(&format!("was due while its host was down; {LEAVE}")).shown_by(record(t, "command_skipped"))
+            }
             _ if ending == Ending::NotReady => return None,
             Self { started: false, .. } => Finding::unknown("commands", say("had not started when the run ended")),
             _ if *daemon => return None,
-            Self { killed: Some(t), .. } => fail(&format!("was killed by its host's crash; {LEAVE}")).at(t),
+            Self { killed: Some(t), .. } => {
+                fail(&format!("was killed by its host's crash; {LEAVE}")).shown_by(record(t, "command_exit"))
+            }
             _ if ending == Ending::Completed => show("was still running at the end, and is not `daemon: true`"),
             _ => Finding::unknown("commands", say("was still running when the run was cut short")),
         })

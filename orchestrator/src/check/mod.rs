@@ -9,8 +9,7 @@ mod pace;
 mod ssme;
 mod summary;
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io;
 
 use commands::Commands;
 use compacts::Compacts;
@@ -29,18 +28,12 @@ use crate::timeline::Fault;
 pub fn check(folder: &Folder) -> Result<Summary, Error> {
     let manifest = folder.read_manifest()?;
     let hosts = hosts_of(&manifest).map_err(io::Error::other).map_err(at(&folder.manifest()))?;
-    let path = folder.events();
-    if !path.exists() {
+    if !folder.events().exists() {
         folder.merge_histories(&manifest.hosts)?;
     }
 
     let mut judge = Judge::new(&manifest, &hosts);
-    let mut events = BufReader::with_capacity(256 << 10, File::open(&path).map_err(at(&path))?);
-    let mut line = Vec::new();
-    while events.read_until(b'\n', &mut line).map_err(at(&path))? > 0 {
-        judge.read(&line);
-        line.clear();
-    }
+    folder.read_events(|line| judge.read(line))?;
     Ok(judge.conclude(folder))
 }
 
@@ -177,7 +170,7 @@ impl<'a> Judge<'a> {
             NetworkEvent::Stalled { late_s } => self.pace.observe_action(t, t - late_s),
             NetworkEvent::NodeDied { host, exit } => {
                 let text = format!("the node of host {host} {exit} at {t:.3} s; its log is hosts/{host}/node.log");
-                self.findings.push(Finding::fail("nodes", text).at(t));
+                self.findings.push(Finding::fail("nodes", text).shown_by([Clue::new(t, "node_died", &host)]));
             }
             event => {
                 if let NetworkEvent::CommandStart { planned: Some(planned), .. } = event {

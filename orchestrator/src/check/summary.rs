@@ -17,6 +17,16 @@ pub enum Verdict {
     Fail,
 }
 
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Unknown => "unknown",
+            Self::Fail => "fail",
+        }
+    }
+}
+
 /// One reason why a run does not pass.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
@@ -25,19 +35,55 @@ pub struct Finding {
     pub reason: String,
     /// The moment that shows it, if one does.
     pub t: Option<f64>,
+    /// The records that show it, in order.
+    pub proof: Vec<Clue>,
+}
+
+/// Enough of a record's fields to find it in the history.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Clue {
+    pub t: f64,
+    pub event: &'static str,
+    pub host: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tx: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
 }
 
 impl Finding {
     pub(super) fn fail(check: &'static str, reason: String) -> Self {
-        Self { verdict: Verdict::Fail, check, reason, t: None }
+        Self { verdict: Verdict::Fail, check, reason, t: None, proof: Vec::new() }
     }
 
     pub(super) fn unknown(check: &'static str, reason: String) -> Self {
-        Self { verdict: Verdict::Unknown, check, reason, t: None }
+        Self { verdict: Verdict::Unknown, ..Self::fail(check, reason) }
     }
 
     pub(super) fn at(self, t: f64) -> Self {
         Self { t: Some(t), ..self }
+    }
+
+    /// Its moment is that of the last.
+    pub(super) fn shown_by(self, clues: impl IntoIterator<Item = Clue>) -> Self {
+        let mut proof = Vec::from_iter(clues);
+        proof.sort_by(|one, other| one.t.total_cmp(&other.t));
+        proof.dedup();
+        Self { t: proof.last().map(|clue| clue.t), proof, ..self }
+    }
+}
+
+impl Clue {
+    pub(super) fn new(t: f64, event: &'static str, host: &str) -> Self {
+        Self { t, event, host: host.to_owned(), tx: None, item: None }
+    }
+
+    pub(super) fn commit(t: f64, host: &str, tx: &str) -> Self {
+        Self { tx: Some(tx.to_owned()), ..Self::new(t, "commit", host) }
+    }
+
+    pub(super) fn about(self, item: &str) -> Self {
+        Self { item: Some(item.to_owned()), ..self }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use caravan_core::Ssme;
 use caravan_core::history::seconds;
-use caravan_promotion::{Item, Kind, Policy};
+use caravan_promotion::{Item, Kind, Policy, Sides, first_sides};
 use caravan_ssme::{Path, Routing, Variant};
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +58,9 @@ pub struct CompactsInfo {
     pub constants: Vec<(String, String)>,
     pub constraints: Vec<(String, String)>,
     pub retry_s: f64,
+    /// The sides that each rule starts with, for those that have any.
+    #[serde(default)]
+    pub bounds: BTreeMap<String, Sides>,
 }
 
 /// As it starts.
@@ -107,6 +110,10 @@ impl Manifest {
             constants: constants.clone(),
             constraints: constraints.clone(),
             retry_s: seconds(config.retry),
+            bounds: (config.items.iter())
+                .map(|(name, item)| (name.clone(), first_sides(item, config)))
+                .filter(|(_, sides)| !sides.is_empty())
+                .collect(),
         });
         let commands = scenario.commands.iter().map(|command| CommandInfo {
             command: command.number,

@@ -6,7 +6,7 @@ mod merge;
 mod records;
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -91,7 +91,7 @@ impl Folder {
     }
 
     pub fn save_scenario(&self, scenario: &Scenario) -> Result<(), Error> {
-        replace(&self.0.join("scenario.yaml"), &scenario.to_yaml(COPIES))
+        replace(&self.scenario(), &scenario.to_yaml(COPIES))
     }
 
     pub fn make_host_folders(&self, hosts: &[String]) -> Result<(), Error> {
@@ -118,12 +118,31 @@ impl Folder {
         }
     }
 
+    /// Hands over each line of events.jsonl, with its line end.
+    pub(crate) fn read_events(&self, mut take: impl FnMut(&[u8])) -> Result<(), Error> {
+        let (path, mut line) = (self.events(), Vec::new());
+        let mut events = BufReader::with_capacity(256 << 10, File::open(&path).map_err(at(&path))?);
+        while events.read_until(b'\n', &mut line).map_err(at(&path))? > 0 {
+            take(&line);
+            line.clear();
+        }
+        Ok(())
+    }
+
     pub(crate) fn create(&self, path: &Path) -> Result<File, Error> {
         File::create_new(path).map_err(at(path))
     }
 
     pub fn path(&self) -> &Path {
         &self.0
+    }
+
+    pub fn scenario(&self) -> PathBuf {
+        self.0.join("scenario.yaml")
+    }
+
+    pub fn report(&self) -> PathBuf {
+        self.0.join("report.html")
     }
 
     pub fn events(&self) -> PathBuf {
@@ -185,7 +204,7 @@ pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Erro
 }
 
 /// A kill leaves the old text or the new.
-fn replace(path: &Path, text: &str) -> Result<(), Error> {
+pub(crate) fn replace(path: &Path, text: &str) -> Result<(), Error> {
     let partial = path.with_added_extension("partial");
     fs::write(&partial, text).and_then(|()| fs::rename(&partial, path)).map_err(at(path))
 }

@@ -116,6 +116,10 @@ pub enum NetworkEvent {
     Stalled {
         late_s: f64,
     },
+    /// The timeline has stood still for this long, until now, for a `wait`.
+    Waited {
+        seconds: f64,
+    },
     /// A node has ended that was not asked to, or has not stopped cleanly.
     NodeDied {
         host: String,

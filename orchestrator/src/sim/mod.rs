@@ -125,6 +125,7 @@ impl<F: FnMut(Progress) -> ControlFlow<()>> Simulation<'_, F> {
                 || now > last_phase.1 + PATIENCE
                 || (now - since).as_secs_f64() > bound
             {
+                self.world.record(&NetworkEvent::Waited { seconds: (now - since).as_secs_f64() });
                 return Ok(());
             }
             self.waited += STEP;

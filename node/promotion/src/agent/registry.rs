@@ -13,7 +13,7 @@ use crate::gate::Gate;
 use crate::message::{Ask, Offer, Plea, Stamp, Update};
 use crate::stored::json;
 use crate::wakes::Wakes;
-use crate::{Config, Damaged, Item, MOST_TEXT, Need, Record, Stored, kinds};
+use crate::{Config, Damaged, Item, MOST_TEXT, Need, Record, Sides, Stored, kinds};
 
 /// The room that is kept for a compact that has been asked for.
 pub(super) const RESERVED: usize = MOST_TEXT + 256;
@@ -39,6 +39,7 @@ struct Entry {
     stored: [Option<String>; 2],
     bytes: usize,
     recorded: Status,
+    recorded_sides: Sides,
     ask_again_at: Duration,
 }
 
@@ -82,7 +83,8 @@ fn starts_with(host: &str, item: &Item, config: &Config) -> bool {
 
 impl Entry {
     fn new(compact: Box<dyn Compact>, notes: Notes, stored: [Option<String>; 2]) -> Self {
-        Self { compact, notes, stored, bytes: 0, recorded: Status::NonResident, ask_again_at: Duration::ZERO }
+        let (recorded, recorded_sides) = (Status::NonResident, Sides::new());
+        Self { compact, notes, stored, bytes: 0, recorded, recorded_sides, ask_again_at: Duration::ZERO }
     }
 
     fn record(&mut self, item: &str, now: Duration, granted: bool, gate: &mut Gate) {
@@ -95,6 +97,11 @@ impl Entry {
                 value: standing.value,
                 granted,
             });
+        }
+        let sides = self.compact.sides();
+        if sides != self.recorded_sides {
+            self.recorded_sides.clone_from(&sides);
+            gate.record(Record::Bounds { item: item.to_owned(), sides });
         }
     }
 }

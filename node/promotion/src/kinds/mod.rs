@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use crate::compact::{Compact, Keeper};
 use crate::stored::parse;
-use crate::{Action, Config, Damaged, Item, Kind};
+use crate::{Action, Config, Damaged, Item, Kind, Sides};
 
 /// If the kind has no such method, lists those that it has.
 pub(crate) fn methods(kind: Kind, action: &Action) -> Result<(), &'static str> {
@@ -35,7 +35,10 @@ fn restore<T: DeserializeOwned>(saved: Saved<'_>) -> Result<Option<T>, Damaged> 
 
 /// Without a checkpoint, what the host starts with.
 pub(crate) fn compact(item: &Item, saved: Saved<'_>, host: &str, config: &Config) -> Result<Box<dyn Compact>, Damaged> {
-    let purse = |takes_part| Ok(escrow::Purse::new(escrow::Terms::of(item, config), restore(saved)?, takes_part));
+    let purse = |takes_part| {
+        let lever = escrow::Lever::all(item, config).remove(host);
+        Ok(escrow::Purse::new(escrow::Terms::of(item, config), lever, restore(saved)?, takes_part))
+    };
     Ok(match item {
         Item::Escrow { .. } => Box::new(purse(true)?),
         Item::Slack { hosts, .. } => Box::new(purse(hosts.contains(host))?),
@@ -47,6 +50,17 @@ pub(crate) fn compact(item: &Item, saved: Saved<'_>, host: &str, config: &Config
         }
         _ => Box::new(replica::Replica::new(item, restore(saved)?, host)),
     })
+}
+
+/// What all the hosts' [`crate::Record::Bounds`] for the item would say at the start.
+pub fn first_sides(item: &Item, config: &Config) -> Sides {
+    match item {
+        Item::Box { sides, .. } => {
+            sides.iter().map(|side| (side.variable.clone(), side.start.clone().into())).collect()
+        }
+        Item::Slack { share, .. } => escrow::Lever::all(item, config).values().map(|lever| lever.side(share)).collect(),
+        _ => Sides::new(),
+    }
 }
 
 pub(crate) fn keeper(

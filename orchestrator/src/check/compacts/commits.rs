@@ -11,7 +11,7 @@ use super::shelf::{Note, Shelf};
 use super::stores::{self, Logged};
 use super::transaction::{Commit, Transaction};
 use super::{Deed, Violations};
-use crate::check::CompactsFigures;
+use crate::check::{Clue, CompactsFigures};
 use crate::folder::{CompactsInfo, Folder};
 use crate::hosts::Hosts;
 
@@ -87,50 +87,62 @@ impl Commits {
         }
         figures.items = self.replay_log((info, hosts), folder, constraints.clone(), violations)?;
         let (mut pending, mut stock) = (BTreeMap::new(), HashMap::new());
-        self.committed.each(|host, tx, (transaction, commit): (Transaction, Commit), [told, ruling, known, outbox]| {
-            let (ruling, known, at, name) = (ruling.as_deref(), known.as_deref(), commit.at, hosts.name(host));
-            let is_for_server =
-                commit.tentative || !commit.writes.is_empty() || transaction.arguments("append").count() > 0;
+        self.committed.each(
+            |host, tx, (transaction, commit): (Transaction, Commit), [told, ruling, known, outbox]| {
+                let (ruling, known, at, name) = (ruling.as_deref(), known.as_deref(), commit.at, hosts.name(host));
+                let record = || Clue::commit(at, name, &tx);
+                let is_for_server =
+                    commit.tentative || !commit.writes.is_empty() || transaction.arguments("append").count() > 0;
 
-            let mut heard = told.as_deref().into_iter().chain(known.filter(|&state| state != "tentative"));
-            if let Some(heard) = heard.find(|&heard| Some(heard) != ruling) {
-                let ruling = ruling.unwrap_or("nothing");
-                violations.add("settlement", Some(at), || {
-                    format!("{name} has `{heard}` for transaction {tx}, and the database {ruling}")
-                });
-            }
-            let is_waiting = ruling.is_none() && outbox.is_some();
-            if is_for_server && !is_waiting && ruling.is_none_or(|ruling| ruling == "rejected") {
-                figures.lost_commits += 1;
-                violations.add("commits", Some(at), || {
-                    format!("transaction {tx}, which {name} committed at {at:.6} s, is neither in the database nor waiting on its disk")
-                });
-            } else if is_waiting || known == Some("tentative") {
-                figures.pending += 1;
-                pending.entry(host).or_insert_with(|| Pending { host, tx: tx.clone(), at });
-            }
-            figures.confirmed += u64::from(ruling == Some("confirmed"));
-            figures.redone += u64::from(ruling == Some("redo"));
-            if commit.tentative && ruling != Some("confirmed") {
-                return;
-            }
-            if let Some(broken) = constraints.set(&commit.writes) {
-                violations.add("constraints", Some(at), || {
-                    format!("transaction {tx} of {name} broke constraint {broken} at {at:.6} s")
-                });
-            }
-            figures.commits += 1;
-            figures.local_commits += u64::from(commit.local);
-            for (item, sum) in transaction.sums(info) {
-                let left = stock.entry(item.to_owned()).or_insert_with(|| info.items[item].value.parse::<i128>().unwrap_or(0));
-                *left = left.saturating_add(sum);
-                if *left < 0 && sum < 0 {
-                    violations.add("stock", Some(at), || {
-                        format!("transaction {tx} of {name} left {left} of {item} at {at:.6} s")
+                let mut heard = told.as_deref().into_iter().chain(known.filter(|&state| state != "tentative"));
+                if let Some(heard) = heard.find(|&heard| Some(heard) != ruling) {
+                    let ruling = ruling.unwrap_or("nothing");
+                    violations.add("settlement", || {
+                        (
+                            format!("{name} has `{heard}` for transaction {tx}, and the database {ruling}"),
+                            vec![record()],
+                        )
                     });
                 }
-            }
-        })?;
+                let is_waiting = ruling.is_none() && outbox.is_some();
+                if is_for_server && !is_waiting && ruling.is_none_or(|ruling| ruling == "rejected") {
+                    figures.lost_commits += 1;
+                    violations.add("commits", || {
+                        let fate = "is neither in the database nor waiting on its disk";
+                        (format!("transaction {tx}, which {name} committed at {at:.6} s, {fate}"), vec![record()])
+                    });
+                } else if is_waiting || known == Some("tentative") {
+                    figures.pending += 1;
+                    pending.entry(host).or_insert_with(|| Pending { host, tx: tx.clone(), at });
+                }
+                figures.confirmed += u64::from(ruling == Some("confirmed"));
+                figures.redone += u64::from(ruling == Some("redo"));
+                if commit.tentative && ruling != Some("confirmed") {
+                    return;
+                }
+                if let Some(broken) = constraints.set(&commit.writes, || Some(record())) {
+                    violations.add("constraints", || {
+                        (
+                            format!("transaction {tx} of {name} broke constraint {} at {at:.6} s", broken.name),
+                            broken.proof(),
+                        )
+                    });
+                }
+                figures.commits += 1;
+                figures.local_commits += u64::from(commit.local);
+                for (item, sum) in transaction.sums(info) {
+                    let left = stock
+                        .entry(item.to_owned())
+                        .or_insert_with(|| info.items[item].value.parse::<i128>().unwrap_or(0));
+                    *left = left.saturating_add(sum);
+                    if *left < 0 && sum < 0 {
+                        violations.add("stock", || {
+                            (format!("transaction {tx} of {name} left {left} of {item} at {at:.6} s"), vec![record()])
+                        });
+                    }
+                }
+            },
+        )?;
         figures.unanswered = self.open.len() as u64;
         Ok(pending.into_values().collect())
     }
@@ -149,19 +161,25 @@ impl Commits {
         let mut is_empty = true;
         let items = stores::read_database(&folder.store(&info.server), |number, logged| {
             is_empty = false;
-            if let Some(problem) = self.rule(&logged, (info, hosts), &values)? {
-                let Logged { host, tx, .. } = &logged;
-                violations.add("database", None, || format!("commit {number}, transaction {tx} of {host}, {problem}"));
-            }
-            if let Some(broken) = constraints.set(&logged.changes) {
+            let Logged { host, tx, .. } = &logged;
+            let (at, problem) = self.rule(&logged, (info, hosts), &values)?;
+            let record = || at.map(|at| Clue::commit(at, host, tx));
+            let proof = || Vec::from_iter(record());
+            if let Some(problem) = problem {
                 violations
-                    .add("constraints", None, || format!("commit {number} broke constraint {broken} in the database"));
+                    .add("database", || (format!("commit {number}, transaction {tx} of {host}, {problem}"), proof()));
             }
-            for (item, value) in logged.changes {
-                if info.items.get(&item).is_some_and(|item| item.kind == Kind::Escrow) && value.starts_with('-') {
-                    violations.add("stock", None, || format!("commit {number} left {value} of {item} in the database"));
+            if let Some(broken) = constraints.set(&logged.changes, record) {
+                violations.add("constraints", || {
+                    (format!("commit {number} broke constraint {} in the database", broken.name), broken.proof())
+                });
+            }
+            for (item, value) in &logged.changes {
+                if info.items.get(item).is_some_and(|item| item.kind == Kind::Escrow) && value.starts_with('-') {
+                    violations
+                        .add("stock", || (format!("commit {number} left {value} of {item} in the database"), proof()));
                 }
-                values.insert(item, value);
+                values.insert(item.clone(), value.clone());
             }
             Ok(())
         })?;
@@ -169,30 +187,31 @@ impl Commits {
         if !(items.is_empty() && is_empty)
             && let Some((item, value)) = values.iter().find(|(item, value)| items.get(*item) != Some(value))
         {
-            violations.add("database", None, || {
-                format!("its log leaves {item} = {value:?}, and its table of items does not")
+            violations.add("database", || {
+                (format!("its log leaves {item} = {value:?}, and its table of items does not"), Vec::new())
             });
         }
         Ok(items)
     }
 
-    /// Notes the entry's ruling, and says what is wrong with it.
+    /// Notes the entry's ruling, and says when its host committed it and what is wrong with it.
     fn rule(
         &self,
         logged: &Logged,
         (info, hosts): Subject<'_>,
         values: &BTreeMap<String, String>,
-    ) -> rusqlite::Result<Option<String>> {
+    ) -> rusqlite::Result<(Option<f64>, Option<String>)> {
         let find = |host| Ok::<_, rusqlite::Error>(self.committed.get(host, &logged.tx)?.map(|found| (host, found)));
         let Some((host, (found, is_ruled))) = hosts.get(&logged.host).map(find).transpose()?.flatten() else {
-            return Ok(Some("was never committed by that host".to_owned()));
+            return Ok((None, Some("was never committed by that host".to_owned())));
         };
         let (transaction, commit): (Transaction, Commit) = found;
         self.committed.note(host, &logged.tx, Note::Ruling, &logged.ruling)?;
-        Ok(if is_ruled {
+        let problem = if is_ruled {
             Some("is there twice".to_owned())
         } else {
             transaction.fault_in(logged, &commit, info, values)
-        })
+        };
+        Ok((Some(commit.at), problem))
     }
 }

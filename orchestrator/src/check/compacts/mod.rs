@@ -19,7 +19,7 @@ use reach::Reach;
 use replicas::Replicas;
 use serde::Deserialize;
 
-use super::{CompactsFigures, Finding};
+use super::{Clue, CompactsFigures, Finding};
 use crate::folder::{CompactsInfo, Folder};
 use crate::hosts::Hosts;
 
@@ -82,8 +82,13 @@ pub(super) enum Deed {
 struct Violations(BTreeMap<&'static str, (u64, Finding)>);
 
 impl Violations {
-    fn add(&mut self, check: &'static str, t: Option<f64>, reason: impl FnOnce() -> String) {
-        self.0.entry(check).or_insert_with(|| (0, Finding { t, ..Finding::fail(check, reason()) })).0 += 1;
+    /// `explain` gives the reason and its proof, and is called only for a check's first.
+    fn add(&mut self, check: &'static str, explain: impl FnOnce() -> (String, Vec<Clue>)) {
+        let first = || {
+            let (reason, proof) = explain();
+            (0, Finding::fail(check, reason).shown_by(proof))
+        };
+        self.0.entry(check).or_insert_with(first).0 += 1;
     }
 }
 
@@ -143,8 +148,9 @@ impl<'a> Compacts<'a> {
             }
             Deed::Refused { .. } => self.figures.refused += u64::from(is_news),
             Deed::CompactSent {} => self.figures.messages += 1,
-            Deed::Breach { peer, reason } => self.violations.add("rules", Some(t), || {
-                format!("{} did not heed {peer} at {t:.3} s: {reason}", self.hosts.name(host))
+            Deed::Breach { peer, reason } => self.violations.add("rules", || {
+                let name = self.hosts.name(host);
+                (format!("{name} did not heed {peer} at {t:.3} s: {reason}"), vec![Clue::new(t, "breach", name)])
             }),
             _ => {}
         }

@@ -24,8 +24,9 @@ impl Oracle {
 
     pub(super) fn commits(&mut self, ops: &[String]) -> bool {
         let Some(draft) = self.draft(ops) else { return false };
-        if self.constraints.set(&draft).is_some() {
-            self.constraints.set(&draft.into_keys().map(|item| (item.clone(), self.items[&item].1.clone())).collect());
+        if self.constraints.set(&draft, || None).is_some() {
+            let before = draft.into_keys().map(|item| (item.clone(), self.items[&item].1.clone()));
+            self.constraints.set(&before.collect(), || None);
             return false;
         }
         draft.into_iter().for_each(|(item, value)| _ = self.items.entry(item).and_modify(|item| item.1 = value));

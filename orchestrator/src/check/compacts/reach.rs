@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use caravan_core::HostId;
 
 use super::commits::Pending;
-use crate::check::Finding;
 use crate::check::line::LinkState;
+use crate::check::{Clue, Finding};
 use crate::folder::CompactsInfo;
 use crate::hosts::Hosts;
 use crate::link::Pair;
@@ -74,7 +74,7 @@ impl Reach {
             let host = hosts.name(host);
             let reason =
                 format!("transaction {tx} of {host} is still pending, after {connected:.1} s with a way to the server");
-            Some(Finding::unknown("settlement", reason).at(at))
+            Some(Finding::unknown("settlement", reason).shown_by([Clue::commit(at, host, tx)]))
         })
     }
 }

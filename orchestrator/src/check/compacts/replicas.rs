@@ -9,6 +9,7 @@ use caravan_core::HostId;
 use caravan_promotion::Kind;
 
 use super::{Deed, Violations};
+use crate::check::Clue;
 use crate::folder::CompactsInfo;
 use crate::hosts::Hosts;
 
@@ -18,6 +19,8 @@ pub(super) struct Replicas(HashMap<String, Item>);
 struct Item {
     /// In the database.
     value: String,
+    /// When the server last recorded it.
+    stored: Option<(f64, HostId)>,
     /// Without a lease's term, writes are final on the host, and are the item's value before the server has them.
     final_on_host: bool,
     ahead: Option<(HostId, HashSet<String>)>,
@@ -45,7 +48,7 @@ impl Replicas {
         };
         let Some(item) = self.0.get_mut(name) else { return };
         match deed {
-            Deed::Stored { value, .. } => item.value.clone_from(value),
+            Deed::Stored { value, .. } => (item.value, item.stored) = (value.clone(), Some((t, host))),
             Deed::Compact { granted: true, status, .. } => {
                 item.grants += 1;
                 item.granted.insert(host, item.grants);
@@ -53,25 +56,32 @@ impl Replicas {
                 item.latest_write = item.latest.filter(|_| status == "RW").or(item.latest_write);
                 item.ahead.take_if(|(writer, _)| *writer != host);
             }
-            Deed::Use { value, tentative, wrote, .. } => {
+            Deed::Use { tx, value, tentative, wrote, .. } => {
                 let (user, own) = (hosts.name(host), item.granted.get(&host).copied());
                 let rival = if wrote.is_some() { item.latest } else { item.latest_write };
                 let verb = if wrote.is_some() { "wrote" } else { "read" };
+                let used = || Clue { tx: Some(tx.clone()), ..Clue::new(t, "use", user).about(name) };
                 if let Some((_, rival, since)) = rival.filter(|&(number, ..)| Some(number) > own) {
-                    violations.add("writers", Some(t), || {
-                        format!(
-                            "{user} {verb} {name} at {t:.6} s, after {} had been granted it at {since:.6} s",
-                            hosts.name(rival)
-                        )
+                    violations.add("writers", || {
+                        let rival = hosts.name(rival);
+                        let reason = format!(
+                            "{user} {verb} {name} at {t:.6} s, after {rival} had been granted it at {since:.6} s"
+                        );
+                        (reason, vec![Clue::new(since, "compact", rival).about(name), used()])
                     });
                 } else if own.is_none() {
-                    violations.add("writers", Some(t), || format!("{user} {verb} {name} at {t:.6} s with no grant"));
+                    violations
+                        .add("writers", || (format!("{user} {verb} {name} at {t:.6} s with no grant"), vec![used()]));
                 }
                 let is_own =
                     item.ahead.as_ref().is_some_and(|(writer, values)| *writer == host && values.contains(value));
                 if !tentative && *value != item.value && !is_own {
-                    violations.add("replicas", Some(t), || {
-                        format!("{user} found {name} = {value:?} at {t:.6} s, while it was {:?}", item.value)
+                    violations.add("replicas", || {
+                        let stored =
+                            item.stored.map(|(t, server)| Clue::new(t, "stored", hosts.name(server)).about(name));
+                        let reason =
+                            format!("{user} found {name} = {value:?} at {t:.6} s, while it was {:?}", item.value);
+                        (reason, stored.into_iter().chain([used()]).collect())
                     });
                 }
                 if let Some(wrote) = wrote.as_ref().filter(|_| item.final_on_host) {

@@ -7,7 +7,7 @@ use caravan_core::HostId;
 use super::Subject;
 use crate::check::line::{Act, Step};
 use crate::check::links::Links;
-use crate::check::{Finding, HostService, Span};
+use crate::check::{Clue, Finding, HostService, Span};
 use crate::text;
 
 /// A last wait is a stall if it is longer than a quarter of the run, within these bounds in seconds...
@@ -28,6 +28,8 @@ struct Service {
     entries: u64,
     /// On both clocks. `None` while the host is inside.
     waiting_since: Option<(f64, f64)>,
+    /// The record with which it last came out.
+    left_by: &'static str,
     longest_wait: f64,
     /// As its node sees them.
     neighbours: usize,
@@ -43,7 +45,13 @@ pub(super) struct Context<'a> {
 
 impl Liveness {
     pub(super) fn new(subject: &Subject<'_>) -> Self {
-        let waiting = Service { entries: 0, waiting_since: Some((0.0, 0.0)), longest_wait: 0.0, neighbours: 0 };
+        let waiting = Service {
+            entries: 0,
+            waiting_since: Some((0.0, 0.0)),
+            left_by: "cs_exit",
+            longest_wait: 0.0,
+            neighbours: 0,
+        };
         Self { hosts: vec![waiting; subject.hosts.count()], usual: 0.0, exhausted: 0 }
     }
 
@@ -57,7 +65,7 @@ impl Liveness {
                 }
                 service.entries += 1;
             }
-            Act::Exit => service.waiting_since = Some((t, links.connected_by(t))),
+            Act::Exit => (service.waiting_since, service.left_by) = (Some((t, links.connected_by(t))), "cs_exit"),
             Act::Neighbour { up } => {
                 service.neighbours = service.neighbours.saturating_add_signed(if up { 1 } else { -1 })
             }
@@ -69,13 +77,15 @@ impl Liveness {
 
     pub(super) fn observe_crash(&mut self, t: f64, host: HostId, links: &Links) {
         let service = &mut self.hosts[host.index()];
-        service.waiting_since.get_or_insert((t, links.connected_by(t)));
+        if service.waiting_since.is_none() {
+            (service.waiting_since, service.left_by) = (Some((t, links.connected_by(t))), "crash");
+        }
         service.neighbours = 0;
     }
 
     pub(super) fn conclude(self, context: &Context<'_>, findings: &mut Vec<Finding>) -> Vec<HostService> {
-        let doubt = self.unserved(context).or_else(|| self.stalled(context));
-        findings.extend(doubt.map(|reason| Finding::unknown("liveness", reason)));
+        let unserved = self.unserved(context).map(|reason| Finding::unknown("liveness", reason));
+        findings.extend(unserved.or_else(|| self.stalled(context)));
         let service = |&member: &HostId| HostService {
             host: context.subject.hosts.name(member).to_owned(),
             entries: self.hosts[member.index()].entries,
@@ -113,7 +123,7 @@ impl Liveness {
         Some(format!("{who}: {cause}"))
     }
 
-    fn stalled(&self, context: &Context<'_>) -> Option<String> {
+    fn stalled(&self, context: &Context<'_>) -> Option<Finding> {
         let (subject, links, end) = (context.subject, context.links, context.now.seconds);
         let waiting =
             subject.members.iter().filter_map(|&member| Some((member, self.hosts[member.index()].waiting_since?)));
@@ -135,7 +145,9 @@ impl Liveness {
         } else {
             return None;
         };
-        Some(format!("{} was not served in the last {wait:.1} s, {cause}", subject.hosts.name(member)))
+        let name = subject.hosts.name(member);
+        let finding = Finding::unknown("liveness", format!("{name} was not served in the last {wait:.1} s, {cause}"));
+        Some(finding.shown_by([Clue::new(since, self.hosts[member.index()].left_by, name)]))
     }
 
     fn cause_on_a_whole_network(&self, context: &Context<'_>) -> String {

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 
 use caravan_core::HostId;
 
-use crate::check::Finding;
 use crate::check::line::Act;
+use crate::check::{Clue, Finding};
 use crate::hosts::Hosts;
 use crate::text;
 
@@ -25,6 +25,8 @@ struct Overlap {
     /// The host that was inside already, and since when.
     other: HostId,
     since: f64,
+    /// When that host came out, unless it crashed or stayed.
+    until: Option<f64>,
 }
 
 impl Safety {
@@ -38,7 +40,14 @@ impl Safety {
             Act::Exit => false,
             _ => return,
         };
-        if self.leave(host) == entering {
+        let since = self.leave(host);
+        if let Some(since) = since.filter(|_| !entering) {
+            let during = self.overlaps.iter_mut().rev().take_while(|overlap| overlap.at >= since);
+            during
+                .filter(|overlap| (overlap.other, overlap.since) == (host, since))
+                .for_each(|overlap| overlap.until = Some(t));
+        }
+        if since.is_some() == entering {
             self.unpaired.get_or_insert((host, t));
         }
         if entering {
@@ -47,6 +56,7 @@ impl Safety {
                 at: t,
                 other,
                 since,
+                until: None,
             }));
             self.inside.push((host, t));
         }
@@ -57,9 +67,9 @@ impl Safety {
         self.leave(host);
     }
 
-    /// Says whether the host was inside.
-    fn leave(&mut self, host: HostId) -> bool {
-        self.inside.iter().position(|&(other, _)| other == host).map(|at| self.inside.remove(at)).is_some()
+    /// Says since when the host was inside, if it was.
+    fn leave(&mut self, host: HostId) -> Option<f64> {
+        self.inside.iter().position(|&(other, _)| other == host).map(|at| self.inside.remove(at).1)
     }
 
     /// Counts the overlaps, and those among them that began within `excuses`, which are in order. A host with `holes`
@@ -78,14 +88,16 @@ impl Safety {
         };
         self.overlaps.retain(|overlap| !is_excused(overlap.at));
 
-        if let Some(&Overlap { intruder, at, other, since }) = self.overlaps.first() {
+        if let Some(&Overlap { intruder, at, other, since, .. }) = self.overlaps.first() {
             let (count, [intruder, other]) =
                 (text::count(self.overlaps.len(), "overlap"), [intruder, other].map(|host| hosts.name(host)));
             let unexcused = if excuses.is_empty() { "" } else { " that no fault excuses" };
             let reason = format!(
                 "{count}{unexcused}; first, {intruder} entered at {at:.6} s while {other} had been inside since {since:.6} s"
             );
-            findings.push(Finding::fail("safety", reason).at(at));
+            let entries = [(since, other), (at, intruder)].map(|(t, host)| Clue::new(t, "cs_enter", host));
+            let exit = self.overlaps[0].until.map(|t| Clue::new(t, "cs_exit", other));
+            findings.push(Finding::fail("safety", reason).shown_by(entries.into_iter().chain(exit)).at(at));
         } else if let Some((host, t)) = self.unpaired {
             let reason = format!("the entries and exits of {} do not pair up at {t:.6} s", hosts.name(host));
             findings.push(Finding::unknown("safety", reason).at(t));

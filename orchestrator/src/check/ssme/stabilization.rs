@@ -9,7 +9,7 @@ use caravan_ssme::Variant;
 use super::Subject;
 use super::legitimacy::{Search, State};
 use crate::check::line::Act;
-use crate::check::{Finding, Recovery, Span, StabilizationFigures};
+use crate::check::{Clue, Finding, Recovery, Span, StabilizationFigures};
 use crate::timeline::Fault;
 
 /// Under tickets, corruption excuses overlaps for this many phases, and convergence must take no more. One or two is
@@ -48,6 +48,8 @@ struct Episode {
     search: Search,
     /// The last fault to take effect.
     since: Span,
+    /// The last to be sent.
+    cause: Option<Clue>,
     /// The hosts whose nodes have yet to record a fault that was sent to them.
     awaited: BTreeSet<HostId>,
 }
@@ -93,7 +95,9 @@ impl Stabilization {
             self.tids[host.index()] = None;
             self.episode.iter_mut().for_each(|episode| _ = episode.awaited.remove(&host));
         } else if matches!(fault, Fault::Restart | Fault::Corrupt) {
-            self.disturb(subject, now, fault).awaited.insert(host);
+            let episode = self.disturb(subject, now, fault);
+            episode.awaited.insert(host);
+            episode.cause = Some(Clue::new(now.seconds, name, subject.hosts.name(host)));
         }
         self.note_fault(subject, now, name, &[host], planned);
     }
@@ -183,7 +187,7 @@ impl Stabilization {
                 self.excuses.push(now.seconds..=f64::INFINITY);
             }
         }
-        let fresh = || Episode { search: Search::new(variant), since: now, awaited: BTreeSet::new() };
+        let fresh = || Episode { search: Search::new(variant), since: now, cause: None, awaited: BTreeSet::new() };
         let episode = self.episode.get_or_insert_with(fresh);
         episode.search.restart();
         episode.since = now;
@@ -228,7 +232,8 @@ impl Stabilization {
         };
         let reason =
             format!("on a network that was static from {:.3} s, ssME had not converged within {bound}", since.seconds);
-        self.overrun.get_or_insert(Finding::fail("stabilization", reason).at(since.seconds));
+        self.overrun
+            .get_or_insert(Finding::fail("stabilization", reason).shown_by(episode.cause.clone()).at(since.seconds));
     }
 
     pub(super) fn conclude(mut self, subject: &Subject<'_>, end: Span, findings: &mut Vec<Finding>) -> Outcome {
@@ -248,6 +253,7 @@ impl Stabilization {
                 "stabilization",
                 format!("the run ended before ssME had converged from the fault at {at:.3} s; {advice}"),
             )
+            .shown_by(episode.cause.clone())
             .at(at)
         });
         findings.extend(self.overrun.or(unfinished));

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use caravan_localization::{Interval, Number, Span};
+use caravan_localization::{Number, Span};
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Standing, Status};
 use crate::compact::{Commit, Compact, Context, Hindrance, News};
 use crate::message::{Offer, Plea, Step};
 use crate::stored::json;
-use crate::{Action, Need, Policy, Side};
+use crate::{Action, Need, Policy, Side, Sides};
 
 type Values = BTreeMap<String, Number>;
 
@@ -73,7 +73,7 @@ impl Bounds {
     }
 
     fn rule(&self) -> String {
-        self.bounds.iter().map(|(name, span)| Interval::from(span.clone()).rule(name)).collect::<Vec<_>>().join(", ")
+        self.sides().iter().map(|(name, side)| side.rule(name)).collect::<Vec<_>>().join(", ")
     }
 }
 
@@ -91,6 +91,10 @@ impl Compact for Bounds {
             unsettled: self.unsettled.keys().cloned().collect(),
             ..Standing::default()
         }
+    }
+
+    fn sides(&self) -> Sides {
+        self.bounds.iter().map(|(name, span)| (name.clone(), span.clone().into())).collect()
     }
 
     fn dispatch(&mut self, now: Duration, action: &Action) -> Result<Option<String>, Hindrance> {

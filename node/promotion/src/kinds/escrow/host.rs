@@ -6,13 +6,13 @@ use std::time::Duration;
 use caravan_localization::Number;
 use serde::{Deserialize, Serialize};
 
-use super::Terms;
+use super::{Lever, Terms};
 use crate::api::{Standing, Status};
 use crate::board::{Sheet, Want};
 use crate::compact::{Commit, Compact, Context, Hindrance, News};
 use crate::message::{Offer, Plea, Step};
 use crate::stored::json;
-use crate::{Action, Need, Policy};
+use crate::{Action, Need, Policy, Sides};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(in crate::kinds) struct Purse {
@@ -26,6 +26,8 @@ pub(in crate::kinds) struct Purse {
     want: Want,
     #[serde(skip)]
     terms: Terms,
+    #[serde(skip)]
+    lever: Option<Lever>,
     #[serde(skip)]
     draft: Option<Number>,
     /// The most that a waiting transaction would take, and whether it is to keep that.
@@ -42,9 +44,9 @@ pub(in crate::kinds) struct Purse {
 }
 
 impl Purse {
-    pub(in crate::kinds) fn new(terms: Terms, saved: Option<Self>, takes_part: bool) -> Self {
+    pub(in crate::kinds) fn new(terms: Terms, lever: Option<Lever>, saved: Option<Self>, takes_part: bool) -> Self {
         let units = Some(terms.share.clone()).filter(|share| takes_part && share.is_positive());
-        Self { terms, ..saved.unwrap_or(Self { units, ..Self::default() }) }
+        Self { terms, lever, ..saved.unwrap_or(Self { units, ..Self::default() }) }
     }
 
     fn units(&self) -> Number {
@@ -139,6 +141,12 @@ impl Compact for Purse {
             unsettled: self.unsettled.keys().cloned().collect(),
             ..Standing::default()
         }
+    }
+
+    fn sides(&self) -> Sides {
+        let allowance =
+            || self.got.values().chain([&self.terms.share]).sum::<Number>() - self.gave.values().sum::<Number>();
+        self.lever.iter().map(|lever| lever.side(&allowance())).collect()
     }
 
     fn dispatch(&mut self, _: Duration, action: &Action) -> Result<Option<String>, Hindrance> {

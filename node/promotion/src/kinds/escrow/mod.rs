@@ -5,12 +5,14 @@
 //! Each transfer is told as the total that one party has ever given the other, so that telling it twice does nothing.
 
 mod host;
+mod lever;
 mod server;
 
 use std::collections::BTreeMap;
 
 use caravan_localization::Number;
 pub(super) use host::Purse;
+pub(super) use lever::Lever;
 pub(super) use server::Stock;
 
 use crate::{Action, Config, Item, Move, Need, Policy};
