@@ -23,7 +23,7 @@ use input::Input;
 
 use crate::check::{self, Summary, Verdict};
 use crate::folder::Folder;
-use crate::report::Report;
+use crate::report::{self, Report};
 use crate::scenario::Scenario;
 
 /// Bad input, or this machine cannot run it.
@@ -57,6 +57,11 @@ enum Command {
         /// The folder that a run left
         dir: PathBuf,
     },
+    /// Draw a run folder's report.html again
+    Report {
+        /// The folder that a run left
+        dir: PathBuf,
+    },
     /// Decide whether a box is inside some constraints, or find a good one, and print each host's local rule
     Localize(localize::Localize),
     /// Say what this machine can run, and how to get the rest
@@ -68,6 +73,9 @@ struct Output {
     /// A new or empty folder for the results [default: runs/NAME-TIME]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Leave out report.html, which `caravan report` can draw later
+    #[arg(long)]
+    no_report: bool,
 }
 
 impl Output {
@@ -79,6 +87,18 @@ impl Output {
         let folder = self.out.as_ref().map_or_else(|| Folder::fresh(&input.file), |out| Ok(Folder::at(out)))?;
         folder.begin(scenario)?;
         Ok(folder)
+    }
+
+    fn conclude(&self, folder: &Folder, bar: ProgressBar) -> Result<ExitCode> {
+        bar.set_message("checking");
+        let summary = check::check(folder)?;
+        summary.save(folder)?;
+        bar.set_message("drawing");
+        let drawn = if self.no_report { Ok(()) } else { report::draw(folder, &summary) };
+        drop(bar);
+        // The verdict stands without its picture.
+        drawn.unwrap_or_else(|error| eprintln!("note: the report was not saved: {error}"));
+        announce(&summary, folder)
     }
 }
 
@@ -93,6 +113,7 @@ pub fn main() -> ExitCode {
         Command::Sim(sim) => sim.execute(),
         Command::Plan(plan) => plan.execute(),
         Command::Check { dir } => check_again(&Folder::at(dir)),
+        Command::Report { dir } => draw_again(&Folder::at(dir)),
         Command::Localize(localize) => localize.execute(),
         Command::Doctor => doctor::execute(),
     };
@@ -108,12 +129,9 @@ fn progress_bar(duration: Duration) -> ProgressBar {
     ProgressBar::new(duration.as_millis() as u64).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
-fn conclude(folder: &Folder, bar: ProgressBar) -> Result<ExitCode> {
-    bar.set_message("checking");
-    let summary = check::check(folder)?;
-    summary.save(folder)?;
-    drop(bar);
-    announce(&summary, folder)
+fn draw_again(folder: &Folder) -> Result<ExitCode> {
+    report::draw(folder, &check::check(folder)?)?;
+    print(|out| writeln!(out, "{}", folder.report().display())).map(|()| ExitCode::SUCCESS)
 }
 
 fn check_again(folder: &Folder) -> Result<ExitCode> {

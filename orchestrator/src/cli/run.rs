@@ -68,6 +68,6 @@ impl Run {
             bar.set_message(format!("{now_s:.1}{total} s, {done} of {} link changes", changes.len()));
             bar.set_position(now.as_millis() as u64);
         })?;
-        super::conclude(&folder, bar)
+        self.output.conclude(&folder, bar)
     }
 }

@@ -61,6 +61,6 @@ impl Sim {
             }
             if interrupted.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
-        super::conclude(&folder, bar)
+        self.output.conclude(&folder, bar)
     }
 }

@@ -133,6 +133,12 @@ impl Track {
         }
     }
 
+    /// Both ends of each leg until `end`: the time, and the position unless the host is away.
+    pub fn corners(&self, end: f64) -> impl Iterator<Item = (f64, Option<Point>)> {
+        let ends = |leg: Leg| [leg.start, leg.end].map(|time| (time, leg.is_there.then(|| leg.position(time))));
+        self.between(0.0, end).flat_map(ends)
+    }
+
     pub fn shift(&mut self, by: Point) {
         self.legs.iter_mut().for_each(|leg| leg.from = leg.from + by);
     }

@@ -114,6 +114,18 @@ impl Scenario {
         Self::amended(Source::read(path, false)?, path.parent().unwrap_or(Path::new("")), settings)
     }
 
+    /// Only the hosts of a scenario, and how they move. So it does not matter whether its commands' files still exist.
+    pub fn load_movement(path: &Path) -> Result<Self, Error> {
+        let source = Source::read(path, false)?;
+        let resolve = |File { duration, until, seed, hosts, radio, mobility, mut events, .. }| {
+            events.retain(|event| event.r#move.is_some() || event.mobility.is_some());
+            let until = if until == Until::CommandsEnd { Until::Duration } else { until };
+            let file = File { duration, until, seed, hosts, radio, mobility, events, ..File::default() };
+            Self::resolve(file, path.parent().unwrap_or(Path::new("")))
+        };
+        source.parse().and_then(resolve).map_err(|problem| source.explain(problem))
+    }
+
     /// ssME on a trace, with no scenario.
     pub fn of_trace(path: &Path, format: Format, settings: &[String]) -> Result<Self, Error> {
         let (trace, duration) = (

@@ -2,6 +2,7 @@
 //!
 //! Whoever applies a timeline knows nothing of positions or trace formats.
 
+mod course;
 mod fold;
 mod log;
 mod motion;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use caravan_core::HostId;
+pub use course::Course;
 use log::Log;
 pub use player::Player;
 use reach::Moment;

@@ -1,6 +1,7 @@
 //! The hosts' movement as it is played: frozen, resumed, and changed by `move` events.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -57,20 +58,29 @@ impl Motion {
         self.replanned.pop_front_if(|moment| moment.at() <= now)
     }
 
-    pub(super) fn set_moving(&mut self, now: Duration, moving: bool) {
-        if moving {
-            self.lost += self.frozen_since.take().map_or(Duration::ZERO, |since| now - since);
-        } else {
+    /// Returns the freeze that this ends, if any.
+    pub(super) fn set_moving(&mut self, now: Duration, moving: bool) -> Option<Range<Duration>> {
+        if !moving {
             self.frozen_since.get_or_insert(now);
+            return None;
         }
+        let since = self.frozen_since.take()?;
+        self.lost += now.saturating_sub(since);
+        Some(since..now)
     }
 
-    /// Its later moments start from outside every ring. A host that has no position yet is put there at once.
-    pub(super) fn send(&mut self, now: Duration, host: HostId, to: Point, speed: Option<f64>, scenario: &Scenario) {
-        let now = self.clock(now);
-        let (time, track) = (now.as_secs_f64(), self.tracks[host.index()].get_or_insert_with(|| Track::resting_at(to)));
+    /// Changes only its track. A host that has no position yet is put there at once.
+    pub(super) fn turn(&mut self, now: Duration, host: HostId, to: Point, speed: Option<f64>) {
+        let time = self.clock(now).as_secs_f64();
+        let track = self.tracks[host.index()].get_or_insert_with(|| Track::resting_at(to));
         let takes = speed.map_or(0.0, |speed| (to - track.position(time)).length() / speed);
         track.travel(time, to, time + takes);
+    }
+
+    /// Its later moments start from outside every ring.
+    pub(super) fn send(&mut self, now: Duration, host: HostId, to: Point, speed: Option<f64>, scenario: &Scenario) {
+        self.turn(now, host, to, speed);
+        let now = self.clock(now);
         self.strays[host.index()] = true;
         self.replanned.retain(|moment| !moment.pair.ends().contains(&host));
         self.replanned.extend(reach::moments_of(host, &self.tracks, scenario, now));
@@ -80,6 +90,10 @@ impl Motion {
     pub(super) fn position(&self, now: Duration, host: HostId) -> Option<Point> {
         let time = self.clock(now).as_secs_f64();
         self.tracks[host.index()].as_ref().filter(|track| track.is_there(time)).map(|track| track.position(time))
+    }
+
+    pub(super) fn into_tracks(self) -> Vec<Option<Track>> {
+        self.tracks
     }
 
     fn clock(&self, now: Duration) -> Duration {

@@ -50,7 +50,7 @@ impl<'a> Player<'a> {
                 self.fold.cross(moment);
             }
             match self.causes.pop_front_if(|(at, _)| *at == now) {
-                Some((_, Cause::Event(Event::Moving(moving)))) => self.motion.set_moving(now, moving),
+                Some((_, Cause::Event(Event::Moving(moving)))) => _ = self.motion.set_moving(now, moving),
                 Some((_, Cause::Event(Event::Move(host, to, speed)))) => {
                     self.fold.forget_distances(host);
                     self.motion.send(now, host, to, speed, self.scenario);
