@@ -17,6 +17,7 @@ mod random;
 mod report;
 pub mod scenario;
 pub mod sim;
+mod sweep;
 mod sys;
 pub mod testbed;
 mod text;

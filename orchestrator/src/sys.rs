@@ -4,8 +4,8 @@
 use std::io;
 use std::num::NonZeroUsize;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -29,6 +29,12 @@ pub(crate) fn fork() -> io::Result<ForkResult> {
 pub(crate) fn be_nicer(by: i32) {
     // SAFETY: it takes no pointer. Anyone may become nicer, so it cannot fail.
     unsafe { libc::nice(by) };
+}
+
+/// The process will be killed when the thread that starts it ends.
+pub(crate) fn tie_to_parent(command: &mut Command) -> &mut Command {
+    // SAFETY: prctl is one system call, which allocates nothing and takes no lock.
+    unsafe { command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGKILL)?)) }
 }
 
 /// Waits for the child, or else takes any that has ended. nix's form loses one that a real-time signal has killed.

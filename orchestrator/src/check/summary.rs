@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use caravan_promotion::Policy;
 use caravan_ssme::{Path, Routing, Variant};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::folder::{CaptureCounts, Ending, Exit, Lateness, Relayed};
 
 /// In order of precedence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Pass,
@@ -149,6 +149,8 @@ pub struct SsmeFigures {
     /// Entries that began while another host was inside, and how many of those a fault excuses.
     pub overlaps: u64,
     pub overlaps_excused: u64,
+    /// Of any member.
+    pub longest_wait_s: f64,
     pub stabilization: StabilizationFigures,
     pub per_host: Vec<HostService>,
 }

@@ -4,11 +4,13 @@ mod connection;
 mod ctl;
 mod doctor;
 mod exec;
+mod init;
 mod input;
 mod localize;
 mod plan;
 mod run;
 mod sim;
+mod sweep;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -17,14 +19,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use caravan_node::cli::Logging;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use input::Input;
 
 use crate::check::{self, Summary, Verdict};
 use crate::folder::Folder;
 use crate::report::{self, Report};
-use crate::scenario::Scenario;
+use crate::scenario::{self, Scenario};
 
 /// Bad input, or this machine cannot run it.
 const REFUSED: u8 = 2;
@@ -42,6 +44,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a commented scenario to start from
+    Init(init::Init),
     /// Run a scenario on network namespaces, then check it
     Run(run::Run),
     /// Run a program, or a shell, on a host of a run that is going on
@@ -50,6 +54,8 @@ enum Command {
     Ctl(ctl::Ctl),
     /// Run the same protocols on virtual time, with no privileges, then check them
     Sim(sim::Sim),
+    /// Run a scenario for every combination of some settings and seeds, and tabulate and plot the results
+    Sweep(sweep::Sweep),
     /// Describe a scenario's timeline, and start nothing
     Plan(plan::Plan),
     /// Judge a run folder again
@@ -66,6 +72,12 @@ enum Command {
     Localize(localize::Localize),
     /// Say what this machine can run, and how to get the rest
     Doctor,
+    /// Print the Wireshark dissector
+    Dissector,
+    /// Print the JSON Schema of scenarios, for editors
+    Schema,
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -107,15 +119,24 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     cli.logging.start();
     let outcome = match cli.command {
+        Command::Init(init) => init.execute(),
         Command::Run(run) => run.execute(asked, cli.logging),
         Command::Exec(exec) => exec.execute(),
         Command::Ctl(ctl) => ctl.execute(),
         Command::Sim(sim) => sim.execute(),
+        Command::Sweep(sweep) => sweep.execute(),
         Command::Plan(plan) => plan.execute(),
         Command::Check { dir } => check_again(&Folder::at(dir)),
         Command::Report { dir } => draw_again(&Folder::at(dir)),
         Command::Localize(localize) => localize.execute(),
         Command::Doctor => doctor::execute(),
+        Command::Dissector => hand_out(include_bytes!("../capture/caravan.lua")),
+        Command::Schema => hand_out(scenario::schema().as_bytes()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "caravan", &mut script);
+            hand_out(&script)
+        }
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
@@ -131,7 +152,7 @@ fn progress_bar(duration: Duration) -> ProgressBar {
 
 fn draw_again(folder: &Folder) -> Result<ExitCode> {
     report::draw(folder, &check::check(folder)?)?;
-    print(|out| writeln!(out, "{}", folder.report().display())).map(|()| ExitCode::SUCCESS)
+    hand_out(format!("{}\n", folder.report().display()).as_bytes())
 }
 
 fn check_again(folder: &Folder) -> Result<ExitCode> {
@@ -145,11 +166,19 @@ fn check_again(folder: &Folder) -> Result<ExitCode> {
 
 fn announce(summary: &Summary, folder: &Folder) -> Result<ExitCode> {
     print(|out| write!(out, "{}", Report { summary, folder }))?;
-    Ok(ExitCode::from(match summary.verdict {
+    Ok(status(summary.verdict))
+}
+
+fn status(verdict: Verdict) -> ExitCode {
+    ExitCode::from(match verdict {
         Verdict::Pass => 0,
         Verdict::Fail => 1,
         Verdict::Unknown => 3,
-    }))
+    })
+}
+
+fn hand_out(bytes: &[u8]) -> Result<ExitCode> {
+    print(|out| out.write_all(bytes)).map(|()| ExitCode::SUCCESS)
 }
 
 /// Writes to standard output. A reader that has seen enough, as `head` does, is no error.

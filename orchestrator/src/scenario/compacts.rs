@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use caravan_core::{Cue, HostId};
 use caravan_promotion::{self as promotion, Config, Flaw, MOST_TEXT, MOST_UNITS, Policy, quantity};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -35,7 +36,7 @@ pub struct Tiers {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "keys such as `server`, `stations` and `items`")]
 pub(super) struct Compacts {
     server: Name,
@@ -58,7 +59,7 @@ pub(super) struct Compacts {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an item such as { kind: escrow, value: 100 }")]
 struct Item {
     kind: Kind,
@@ -71,7 +72,7 @@ struct Item {
 }
 
 /// The kinds that a scenario can ask for.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Kind {
     Lease,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use caravan_ssme::{Path, Routing, Variant};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -13,36 +14,50 @@ use super::units::{Bytes, Metres, Percent, Rate, Speed, Time};
 use crate::timeline::Blow;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(
     default,
     deny_unknown_fields,
     expecting = "a scenario: keys such as `duration` and `hosts`, with values (a trace needs `--format`)"
 )]
 pub(super) struct File {
+    /// How long the run lasts. With a trace, its length by default.
     pub(super) duration: Option<Time>,
     pub(super) until: Until,
+    /// Decides random mobility, storms, and everything in `sim`.
     pub(super) seed: u64,
+    /// A list of names, or a count, which names them h0, h1 and so on.
     pub(super) hosts: Option<Hosts>,
     pub(super) ipv6: bool,
     pub(super) forwarding: bool,
+    /// The range, and the shape of every link. What is left out is ideal.
     pub(super) radio: Radio,
+    /// Where the hosts are: paths, a trace, a layout or a model.
     pub(super) mobility: Option<Mobility>,
+    /// Links that are up wherever their hosts are.
     pub(super) links: Vec<ShortLink>,
+    /// Changes to links, and faults. They override mobility.
     pub(super) events: Vec<Event>,
+    /// Token mutual exclusion. The first member is p0.
     #[serde(deserialize_with = "present")]
     pub(super) ssme: Option<Ssme>,
+    /// A database that hosts commit to while they are disconnected.
     pub(super) compacts: Option<Compacts>,
+    /// The timers of neighbour discovery and of acknowledgement.
     pub(super) node: Option<Node>,
+    /// Programs to run on hosts. The run fails if one does.
     pub(super) commands: Vec<Command>,
+    /// Where commands start. By default, the scenario's folder.
     pub(super) workdir: Option<PathBuf>,
     pub(super) capture: Capture,
+    /// How late the machine may be before the verdict is `unknown`. By default, 100ms.
     pub(super) tolerance: Option<Time>,
+    /// Disorder that only `caravan sim` can cause.
     pub(super) sim: Option<Sim>,
 }
 
 /// What ends a run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Until {
     #[default]
@@ -58,7 +73,7 @@ pub(super) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializ
     T::deserialize(deserializer).map(Some)
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub(super) enum Hosts {
     Count(u64),
@@ -87,7 +102,7 @@ pub(super) struct Formulas(pub(super) Vec<(String, String)>);
 pub(super) struct OneOrMore<T>(pub(super) Vec<T>);
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a link such as { between: [a, b], delay: 10ms }")]
 pub(super) struct Link {
     pub(super) between: Vec<Name>,
@@ -99,7 +114,7 @@ pub(super) struct Link {
     pub(super) during: Option<Vec<Vec<Time>>>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a schedule such as { from: 1s, up: 3s, down: 2s }")]
 pub(super) struct Schedule {
     #[serde(default)]
@@ -113,7 +128,7 @@ pub(super) struct Schedule {
 pub(super) struct ShortLink(pub(super) Link);
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an event such as { at: 5s, down: [a, b] }")]
 pub(super) struct Event {
     pub(super) at: Time,
@@ -136,7 +151,7 @@ pub(super) struct Event {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a move such as { host: a, x: 100, y: 0, speed: 2 }")]
 pub(super) struct Move {
     pub(super) host: Name,
@@ -147,26 +162,26 @@ pub(super) struct Move {
     pub(super) speed: Option<Speed>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Heal {
     All,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Motion {
     Freeze,
     Resume,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Wait {
     Converged,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a storm such as { until: 50s, every: 2s, lasting: 500ms, of: [crash, pause] }"
@@ -178,7 +193,7 @@ pub(super) struct Storm {
     pub(super) of: OneOrMore<Blow>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "keys such as `duplicate` and `drift`")]
 pub(super) struct Sim {
     pub(super) duplicate: Percent,
@@ -196,15 +211,18 @@ impl Default for Sim {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "keys such as `variant` and `hold`")]
 pub(super) struct Ssme {
     pub(super) variant: Variant,
     pub(super) routing: Option<Routing>,
     pub(super) path: Option<Path>,
+    /// By default, every host.
     pub(super) members: Option<Vec<Name>>,
+    /// How long each host stays inside on every turn.
     pub(super) hold: Time,
     pub(super) hold_limit: Option<Time>,
+    /// The estimated length of a round. By default, four times the number of members.
     pub(super) rl_est: Option<u32>,
     pub(super) d: Option<Time>,
     pub(super) g: Option<f64>,
@@ -214,7 +232,7 @@ pub(super) struct Ssme {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "`beacon`, `expiry` or `ack`")]
 pub(super) struct Node {
     pub(super) beacon: Option<Time>,
@@ -223,24 +241,29 @@ pub(super) struct Node {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a command such as { host: a, at: 1s, run: \"ping -c 3 {b}\" }")]
 pub(super) struct Command {
     pub(super) host: OneOrMore<Name>,
     #[serde(default)]
     pub(super) at: Time,
+    /// Through sh. {b} stands for the address of host b.
     pub(super) run: String,
+    /// It should last until the run ends.
     #[serde(default)]
     pub(super) daemon: bool,
+    /// However it ends, the verdict stands.
     #[serde(default)]
     pub(super) may_fail: bool,
+    /// Faults of its host pass it by.
     #[serde(default)]
     pub(super) spared: bool,
+    /// A probe, which is repeated until it succeeds.
     pub(super) ready: Option<String>,
     pub(super) ready_within: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "`record` or `limit`, such as { record: off }")]
 pub struct Capture {
     pub record: Record,
@@ -254,7 +277,7 @@ impl Default for Capture {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Record {
     /// Each frame once, as its host sends it.

@@ -1,6 +1,7 @@
 //! The models and layouts under `mobility`.
 
 use caravan_core::HostId;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -13,7 +14,7 @@ use crate::mobility::{Contact, Point, Track};
 
 /// Those of every model. Each takes `area`, `speed`, and the few others that it needs.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "settings such as { area: [600m, 600m], speed: [1, 5] }")]
 pub(super) struct Settings {
     area: Vec<Metres>,
@@ -30,7 +31,7 @@ pub(super) struct Settings {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "settings such as { kind: grid } or { kind: random, area: [600m, 600m] }")]
 pub(super) struct Layout {
     kind: LayoutKind,
@@ -39,7 +40,7 @@ pub(super) struct Layout {
     columns: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum LayoutKind {
     Line,

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use caravan_core::HostId;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -22,7 +23,7 @@ use crate::text;
 
 /// The key itself, or one of its `groups`.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a key such as `paths`, `trace` or `random_waypoint`")]
 pub(super) struct Mobility {
     paths: Option<BTreeMap<Name, Vec<Waypoint>>>,
@@ -41,7 +42,7 @@ pub(super) struct Mobility {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a waypoint such as { at: 10s, x: 300, y: 0 }")]
 struct Waypoint {
     #[serde(default)]
@@ -54,7 +55,7 @@ struct Waypoint {
     z: Metres,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a position such as { x: 0, y: 0 }")]
 pub(super) struct Position {
     x: Metres,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -25,7 +26,7 @@ pub struct Radios {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "keys such as `range` and `delay`")]
 pub(super) struct Radio {
     pub(super) range: Metres,
@@ -40,7 +41,7 @@ pub(super) struct Radio {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a step such as { beyond: 100m, loss: 5%, rate: 6mbit }")]
 struct Step {
     beyond: Metres,
@@ -51,7 +52,7 @@ struct Step {
 }
 
 /// In decibels: the deviation of the shadowing, and the ratio of signal to noise at the range.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "settings such as { exponent: 3, shadowing: 4 }")]
 struct PathLoss {
     exponent: f64,

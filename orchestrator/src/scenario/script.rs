@@ -8,6 +8,7 @@ use caravan_core::{Cue, HostId};
 use caravan_promotion::api::Request;
 use caravan_promotion::{Config, Item, Op};
 use rand::Rng;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -22,7 +23,7 @@ use crate::text;
 const MOST_REQUESTS: f64 = 1e6;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a request such as { host: a, at: 1s, tx: [add stock -3] }")]
 pub(super) struct Entry {
     host: OneOrMore<Name>,
@@ -42,7 +43,7 @@ pub(super) struct Entry {
     lasting: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Switch {
     On,

@@ -108,8 +108,12 @@ impl Source {
         Ok(())
     }
 
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.value.get(key).is_some()
+    }
+
     pub(super) fn is_scenario(&self) -> bool {
-        [EXACT, "duration"].iter().any(|key| self.value.get(key).is_some())
+        self.has(EXACT) || self.has("duration")
     }
 
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {

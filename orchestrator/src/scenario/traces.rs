@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -18,7 +19,7 @@ use crate::mobility::trace::{self, Columns, Dates, Decimal, Format, Frame, Repea
 use crate::text;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a trace such as { file: city.tcl, format: ns2 }")]
 pub(super) struct Trace {
     pub(super) file: PathBuf,

@@ -32,7 +32,7 @@ pub(super) struct Rate(pub(super) Option<u64>);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bytes(pub u64);
 
-trait Quantity: Sized {
+pub(super) trait Quantity: Sized {
     /// Completes "expected …".
     const EXPECTED: &'static str;
 

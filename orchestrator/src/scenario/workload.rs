@@ -8,6 +8,7 @@ use caravan_promotion::api::Request;
 use caravan_promotion::quantity;
 use rand::Rng;
 use rand_distr::StandardNormal;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::file::Decimal;
@@ -42,7 +43,7 @@ impl<'a> Range<'a> {
 }
 
 /// A measurement that takes a normal step each time, and is pulled a part of the way back to its mean.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a walk such as { mean: 1.05, step: 0.01, pull: 0.01 }")]
 pub(super) struct Walk {
     mean: Decimal,

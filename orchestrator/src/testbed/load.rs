@@ -1,6 +1,7 @@
 //! The kernel's counts of how hard the whole machine is pressed.
 
 use std::fs;
+use std::time::Duration;
 
 /// Clock ticks since the machine started, over all its processors.
 #[derive(Clone, Copy)]
@@ -23,6 +24,15 @@ impl Ticks {
         let all = now.all.checked_sub(self.all).filter(|&all| all >= 100)?;
         Some(1.0 - now.idle.saturating_sub(self.idle).min(all) as f64 / all as f64)
     }
+}
+
+/// Watches the processors for a moment, and says whether they had less than half of one's work between them.
+pub(crate) fn is_quiet() -> bool {
+    const TICKS: u64 = 10;
+    let before = Ticks::now();
+    std::thread::sleep(Duration::from_millis(10 * TICKS));
+    let busy = |ticks: Ticks| ticks.all - ticks.idle;
+    before.zip(Ticks::now()).is_none_or(|(before, now)| busy(now).saturating_sub(busy(before)) < TICKS / 2)
 }
 
 /// How many frames have been dropped for want of room in a processor's backlog, `net.core.netdev_max_backlog`.

@@ -3,7 +3,7 @@
 pub mod control;
 mod error;
 mod interior;
-mod load;
+pub(crate) mod load;
 pub mod medium;
 mod namespace;
 mod netlink;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use caravan_core::HostId;
 use rand::Rng;
 use rand::seq::IndexedRandom;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
@@ -26,7 +27,7 @@ pub struct Storm {
 }
 
 /// A kind of fault that a storm deals, and later undoes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Blow {
     Crash,

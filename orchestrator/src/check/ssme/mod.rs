@@ -107,6 +107,7 @@ impl<'a> Ssme<'a> {
             entries: per_host.iter().map(|service| service.entries).sum(),
             overlaps,
             overlaps_excused,
+            longest_wait_s: per_host.iter().map(|service| service.longest_wait_s).fold(0.0, f64::max),
             stabilization: outcome.figures,
             per_host,
         }

@@ -1,5 +1,6 @@
 //! Which column of a table is which: by its usual names, or as the scenario says.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -7,7 +8,7 @@ use crate::text;
 
 /// Each is a header, or a number from 1. The host, for a file with one, and the date may also be `none`.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "columns such as { host: taxi, time: stamp, lat: 3, lon: 4 }")]
 pub struct Columns {
     host: Option<Choice>,
@@ -20,7 +21,7 @@ pub struct Columns {
     lon: Option<Choice>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a column is its header, or its number from 1")]
 enum Choice {
     Number(usize),

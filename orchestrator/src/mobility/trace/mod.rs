@@ -19,6 +19,7 @@ use std::ops::Range;
 pub use columns::Columns;
 pub use geo::Frame;
 pub use input::open;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Point, Track};
@@ -27,7 +28,7 @@ use super::{Point, Track};
 const MOST_NAMES: usize = 1_000_000;
 const MOST_ROWS: usize = 10_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
     Ns2,
@@ -58,14 +59,14 @@ pub struct Settings {
     pub types: Option<Vec<String>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Dates {
     DayFirst,
     MonthFirst,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Decimal {
     Point,
@@ -73,7 +74,7 @@ pub enum Decimal {
 }
 
 /// Which row counts, of those that put one host in two places at once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Repeats {
     First,
