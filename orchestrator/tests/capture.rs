@@ -2,17 +2,19 @@
 
 mod common;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 
-use common::{Case, Outcome, TRIO, in_repository, number};
+use common::{Case, Outcome, TRIO, number};
 
 /// The values of these fields, in each packet that matches the filter.
 fn tshark(case: &Case, options: &str, filter: &str, fields: &[&str]) -> Vec<Vec<String>> {
-    let script = format!("lua_script:{}", in_repository("scripts/caravan.lua").display());
     let fields: String = fields.iter().map(|field| format!(" -e {field}")).collect();
-    let arguments = format!("-n {options} -X {script:?} -r out/capture.pcapng -Y {filter:?} -T fields{fields}");
-    let outcome =
-        Outcome::from(case.command("tshark", &arguments).output().expect("tshark is installed")).expect(0, "");
+    let arguments =
+        format!("-n {options} -X lua_script:out/caravan.lua -r out/capture.pcapng -Y {filter:?} -T fields{fields}");
+    // Wireshark prefers a dissector that is installed in the home folder.
+    let output = case.command("tshark", &arguments).env("HOME", case.path("")).output();
+    let outcome = Outcome::from(output.expect("tshark is installed")).expect(0, "");
     assert!(!outcome.stderr.contains("Lua"), "{}", outcome.stderr);
     outcome.stdout.lines().map(|line| line.split('\t').map(str::to_owned).collect()).collect()
 }
@@ -95,6 +97,88 @@ fn tickets_and_the_map_can_be_read() {
         tshark(&case, "", "caravan.token and caravan.from == 2", &["caravan.token.tickets", "caravan.token.map"]);
     // A packet may carry two tokens, whose values then share a row.
     assert!(tokens.iter().any(|row| row[0].split(',').count() == 3 && row[1] == "0-1,1-2"), "{tokens:?}");
+}
+
+/// Two vans trade on the token while they are offline, and then report.
+const VANS: &str = "
+duration: 2min
+hosts: [office, depot, a, b]
+links: [[a, b]]
+ssme: { members: [a, b] }
+compacts:
+  server: office
+  stations: depot
+  retry: 30s
+  items:
+    stock: { kind: escrow, value: 100 }
+    bills: { kind: records }
+    price: { kind: callback, value: '7' }
+    x: { kind: variable, host: a, value: 1 }
+    y: { kind: variable, host: b, value: 2 }
+  constraints: x^2 + y^2 <= 25
+commands:
+  - host: a
+    run: |
+      set -e
+      caravan-node tx --id sale --wait 100s 'add stock -60' 'append bills sold sixty'
+      echo traded
+      caravan-node tx --id move --wait 100s 'set x 4.125' 'set price 8.50'
+";
+
+#[test]
+fn compact_messages_say_what_the_history_does() {
+    let case = Case::new(VANS);
+    let running = case.start("");
+    case.await_text("out/hosts/a/command-0.out", "traded", 1);
+    // b comes first, so that the server can ask it to make room for a.
+    for van in ["b", "a"] {
+        case.caravan(&format!("ctl out up depot {van}")).expect(0, "");
+        case.await_text("out/hosts/depot/history-0.jsonl", &format!("\"compact_sent\",\"to\":\"{van}\""), 1);
+    }
+    case.await_text("out/hosts/office/history-0.jsonl", "\"value\":\"4.125\"", 1);
+    case.await_text("out/network.jsonl", "command_exit", 1);
+    running.ctrl_c().passes();
+    let values = |filter: &str, field: &str| -> Vec<String> {
+        tshark(&case, "", filter, &[field]).iter().flat_map(|row| row[0].split(',').map(str::to_owned)).collect()
+    };
+    let distinct = |filter, field| Vec::from_iter(BTreeSet::from_iter(values(filter, field)));
+
+    // The history counts messages on the radio, and not those on the server's wire.
+    let on_air = values("caravan.compact and caravan.from != 0 and caravan.to != 0", "caravan.compact");
+    assert_eq!(on_air.len(), case.events(&["compact_sent"]).len());
+
+    let commits = case.events(&["commit"]);
+    let writes = |tx: &str| &commits.iter().find(|commit| commit["tx"] == tx).unwrap()["writes"];
+    let sale = "caravan.compact.tx == \"sale\" and caravan.compact.add.approx < -59.5";
+    assert_eq!(distinct(sale, "caravan.compact.add"), ["-60"]);
+    assert_eq!(distinct(sale, "caravan.compact.record"), ["sold sixty"]);
+    let written = ["x", "price"].map(|item| writes("move")[item].as_str().unwrap());
+    assert_eq!(distinct("caravan.compact.tx == \"move\"", "caravan.compact.value"), written);
+    assert_eq!(distinct("caravan.compact.need == \"room\"", "caravan.compact.room"), [written[0]]);
+    assert!(
+        !values("caravan.compact.host == \"a\" and caravan.compact.high.approx >= 4.125", "frame.number").is_empty()
+    );
+
+    // What the token carried is what its giver later told the server.
+    let given = distinct("caravan.board.receiver == \"a\" and caravan.board.giver == \"b\"", "caravan.board.given");
+    let told = distinct("caravan.compact.host == \"b\" and caravan.compact.peer == \"a\"", "caravan.compact.total");
+    assert!(given.iter().any(|total| told.contains(total)), "{given:?} and {told:?}");
+    assert!(values("_ws.lua.error or caravan.malformed", "frame.number").is_empty());
+}
+
+#[test]
+fn the_dissector_may_be_installed_and_named_at_once() {
+    let case = Case::new(TRIO);
+    let running = case.start("--set duration=2min");
+    case.await_text("out/hosts/a/history-0.jsonl", "\"phase\"", 3);
+    running.ctrl_c().passes();
+    let beacons = tshark(&case, "", "caravan_beacon", &["caravan.beacon.from"]);
+    fs::create_dir_all(case.path(".local/lib/wireshark/plugins")).unwrap();
+    fs::copy(case.path("out/caravan.lua"), case.path(".local/lib/wireshark/plugins/caravan.lua")).unwrap();
+    assert!(!beacons.is_empty() && tshark(&case, "", "caravan_beacon", &["caravan.beacon.from"]) == beacons);
+    // Now only the installed one can be at work.
+    case.write("out/caravan.lua", "");
+    assert_eq!(tshark(&case, "", "caravan_beacon", &["caravan.beacon.from"]), beacons);
 }
 
 #[test]

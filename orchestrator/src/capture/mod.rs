@@ -2,6 +2,7 @@
 //!
 //! The file is written as the run goes, so it is readable however the run ends.
 
+mod dissector;
 mod pcapng;
 mod secrets;
 
@@ -10,6 +11,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub(crate) use dissector::DISSECTOR;
 use pcapng::Encoder;
 use secrets::Secrets;
 
@@ -17,8 +19,6 @@ use crate::folder::{CaptureCounts, Folder};
 use crate::scenario::{self, Record};
 use crate::sys::{Direction, Tap};
 use crate::worker::{Stop, Worker};
-
-const DISSECTOR: &str = include_str!("caravan.lua");
 
 /// The ring is emptied this often, which spares the sender of every frame from waking a thread.
 const INTERVAL: Duration = Duration::from_millis(10);
