@@ -5,8 +5,9 @@ use std::net::SocketAddr;
 
 use caravan_core::wire::{self, Beacon};
 use ring::{digest, hmac};
+use socket2::{Domain, Socket, Type};
 use tokio::net::UdpSocket;
-use tracing::debug;
+use tracing::{debug, warn};
 
 const SIGNATURE_LEN: usize = digest::SHA256_OUTPUT_LEN;
 
@@ -15,13 +16,20 @@ pub(crate) struct Beacons {
     address: SocketAddr,
     key: hmac::Key,
     buffer: Vec<u8>,
+    /// Of a foreign beacon. Once is enough to explain the silence, and strangers cannot fill the log.
+    has_warned: bool,
 }
 
 impl Beacons {
-    pub(crate) async fn bind(address: SocketAddr, key: hmac::Key) -> io::Result<Self> {
-        let socket = UdpSocket::bind(address).await?;
+    pub(crate) fn bind(address: SocketAddr, key: hmac::Key) -> io::Result<Self> {
+        let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+        // Several nodes may share a machine, as a server and its station do, and each gets every broadcast.
+        socket.set_reuse_address(true)?;
         socket.set_broadcast(true)?;
-        Ok(Self { socket, address, key, buffer: vec![0; u16::MAX.into()] })
+        socket.set_nonblocking(true)?;
+        socket.bind(&address.into())?;
+        let socket = UdpSocket::from_std(socket.into())?;
+        Ok(Self { socket, address, key, buffer: vec![0; u16::MAX.into()], has_warned: false })
     }
 
     /// A beacon that cannot be sent is one more lost beacon.
@@ -41,6 +49,9 @@ impl Beacons {
             match hmac::verify(&self.key, message, signature).map(|()| wire::decode(message)) {
                 Ok(Ok(beacon)) => return Ok(beacon),
                 Ok(Err(error)) => debug!(%from, %error, "beacon ignored"),
+                Err(_) if !std::mem::replace(&mut self.has_warned, true) => {
+                    warn!(%from, "beacon ignored: not signed with this network's key. Is its host from another `init`?");
+                }
                 Err(_) => debug!(%from, "beacon ignored: not signed with this network's key"),
             }
         }

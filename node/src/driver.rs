@@ -9,9 +9,10 @@ use anyhow::Result;
 use caravan_core::history::{Event, Journal};
 use caravan_core::wire::Frame;
 use caravan_core::{Compacts, Effect, Host, HostId, Input};
+use caravan_promotion::Record;
 use caravan_promotion::api::Reply;
 use tokio::signal::unix::Signal;
-use tracing::{debug, info};
+use tracing::{debug, info, warn};
 
 use crate::Network;
 use crate::beacons::Beacons;
@@ -32,11 +33,12 @@ pub(crate) struct Driver {
     pub(crate) lock: Server,
     /// Only on a host with compacts.
     pub(crate) disk: Option<Disk>,
-    /// SIGTERM, and the SIGUSR1 by which a testbed injects a transient fault.
+    /// SIGTERM; SIGINT, outside a testbed; and the SIGUSR1 by which a testbed injects a transient fault.
     pub(crate) stop: Signal,
+    pub(crate) interrupt: Option<Signal>,
     pub(crate) corrupt: Option<Signal>,
     pub(crate) journal: Journal,
-    pub(crate) history: File,
+    pub(crate) history: Option<File>,
 }
 
 impl Driver {
@@ -71,6 +73,7 @@ impl Driver {
             let beacon;
             let input = tokio::select! {
                 _ = self.stop.recv() => Input::Stop,
+                Some(()) = async { self.interrupt.as_mut()?.recv().await } => Input::Stop,
                 Some(()) = async { self.corrupt.as_mut()?.recv().await } => Input::Corrupt,
                 () = self.lock.wait() => continue,
                 (client, request) = self.socket.next() => {
@@ -121,7 +124,7 @@ impl Driver {
         for effect in &effects {
             if let Effect::Record(event) = effect {
                 let event = event.clone().map(|host| self.network.hosts[host.index()].name.as_str());
-                match event {
+                match &event {
                     Event::Boot { .. }
                     | Event::Corrupted { .. }
                     | Event::Stop
@@ -129,12 +132,13 @@ impl Driver {
                     | Event::NeighbourDown { .. } => {
                         info!(t = now.as_secs_f64(), "{event:?}");
                     }
+                    Event::Compacts(Record::Breach { peer, reason }) => warn!("{peer} is not heeded: {reason}"),
                     _ => debug!(t = now.as_secs_f64(), "{event:?}"),
                 }
                 self.journal.append(&mut records, now, &event)?;
             }
         }
-        self.history.write_all(&records)?;
+        self.history.iter_mut().try_for_each(|history| history.write_all(&records))?;
 
         put_acknowledgement_last(&mut effects);
         for effect in effects {

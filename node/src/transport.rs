@@ -143,6 +143,7 @@ impl LinkReporter {
 async fn listen(endpoint: Endpoint, network: Arc<Network>, reports: mpsc::Sender<Report>) {
     while let Some(incoming) = endpoint.accept().await {
         let Some(peer) = network.find(|host| host.quic.ip() == incoming.remote_address().ip()) else {
+            debug!(from = %incoming.remote_address(), "connection ignored: no host has this address");
             incoming.ignore();
             continue;
         };

@@ -81,8 +81,7 @@ impl Node {
         fs::write(folder.path().join("network.json"), serde_json::to_vec(&network)?)?;
         let mut process = Command::new(env!("CARGO_BIN_EXE_caravan-node"))
             .args(
-                "run network.json --host h2 --credentials . --history history.jsonl --socket socket --supervised"
-                    .split(' '),
+                "supervised network.json --host h2 --credentials . --history history.jsonl --socket socket".split(' '),
             )
             .current_dir(&folder)
             .stdin(Stdio::piped())

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -16,11 +17,16 @@ use crate::clock::monotonic;
 /// How long after its limit a group is left to its client, which should have ended it.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// No holder outlives the machine's boot, and after one its group's id may be a stranger's.
+static BOOT: LazyLock<String> =
+    LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Hold {
     /// The limit, on the machine's monotonic clock.
     until: Duration,
     group: Option<Group>,
+    boot: String,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -56,7 +62,7 @@ fn start_time(pid: i32) -> Option<u64> {
 impl Hold {
     /// Notes the hold in `file`, which must come before anyone is told of it.
     pub(super) fn begin(file: &Path, limit: Duration, group: Option<Group>) -> io::Result<Self> {
-        let hold = Self { until: monotonic() + limit, group };
+        let hold = Self { until: monotonic() + limit, group, boot: BOOT.clone() };
         fs::write(file, serde_json::to_vec(&hold)?)?;
         Ok(hold)
     }
@@ -67,6 +73,7 @@ impl Hold {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             read => Ok(serde_json::from_slice(&read?)
                 .ok()
+                .filter(|hold: &Self| hold.boot == *BOOT)
                 .map(|hold: Self| Self { until: hold.until.min(monotonic() + limit), ..hold })),
         }
     }

@@ -70,9 +70,9 @@ impl Lone {
         self.kill();
         let life = self.lives;
         self.lives += 1;
-        let options = format!("--host van --credentials . --socket socket --supervised --life {life} --history {life}");
+        let options = format!("--host van --credentials . --socket socket --life {life} --history {life}");
         let mut command = Command::new("env");
-        command.args(wrapper).args([NODE, "run", "network.json", "--store", store]).args(options.split(' '));
+        command.args(wrapper).args([NODE, "supervised", "network.json", "--store", store]).args(options.split(' '));
         let pipe = Stdio::piped;
         let mut process = command.current_dir(&self.folder).stdin(pipe()).stdout(pipe()).stderr(pipe()).spawn()?;
         if BufReader::new(process.stdout.take().expect("piped")).read_line(&mut String::new())? == 0 {

@@ -140,8 +140,8 @@ impl<'a> Nodes<'a> {
     fn spawn_here(&self, host: HostId, number: u32) -> Result<Life, Error> {
         let (site, folder, name) = (self.site, &self.site.folder, self.site.scenario.hosts.name(host));
         let mut node = Command::new(site.programs().join(caravan_node::cli::NAME));
-        node.arg("run").arg(site.private.join("network.json"));
-        node.args(["--host", name, "--supervised", "--life", &number.to_string()]);
+        node.arg("supervised").arg(site.private.join("network.json"));
+        node.args(["--host", name, "--life", &number.to_string()]);
         let paths = [
             ("--credentials", Some(site.private.clone())),
             ("--socket", Some(site.socket(host))),
