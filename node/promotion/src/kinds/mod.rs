@@ -48,7 +48,9 @@ pub(crate) fn compact(item: &Item, saved: Saved<'_>, host: &str, config: &Config
             let own = sides.iter().filter(|side| side.host == host);
             Box::new(boxed::Bounds::new(own, (config.policy, *term), restore(saved)?))
         }
-        _ => Box::new(replica::Replica::new(item, restore(saved)?, host)),
+        Item::Lease { .. } | Item::Callback { .. } | Item::Checkout { .. } | Item::Variable { .. } => {
+            Box::new(replica::Replica::new(item, restore(saved)?, host))
+        }
     })
 }
 
@@ -78,6 +80,8 @@ pub(crate) fn keeper(
         Item::Box { constraints, sides, .. } => {
             Box::new(boxed::Region::new(constraints.clone(), sides.clone(), restore(saved)?))
         }
-        _ => Box::new(replica::Master::new(item, restore(saved)?, now, config)),
+        Item::Lease { .. } | Item::Callback { .. } | Item::Checkout { .. } | Item::Variable { .. } => {
+            Box::new(replica::Master::new(item, restore(saved)?, now, config))
+        }
     })
 }
