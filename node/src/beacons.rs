@@ -50,7 +50,7 @@ impl Beacons {
                 Ok(Ok(beacon)) => return Ok(beacon),
                 Ok(Err(error)) => debug!(%from, %error, "beacon ignored"),
                 Err(_) if !std::mem::replace(&mut self.has_warned, true) => {
-                    warn!(%from, "beacon ignored: not signed with this network's key. Is its host from another `init`?");
+                    warn!(%from, "beacon ignored: not signed with this network's key; is it from another `init`?");
                 }
                 Err(_) => debug!(%from, "beacon ignored: not signed with this network's key"),
             }

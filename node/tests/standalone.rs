@@ -102,7 +102,8 @@ fn two_nodes_share_the_lock_across_restarts() {
     site.write("counter", "0");
     // Without the lock, the pause would lose some of the additions.
     let count = "for host in alpha beta; do for turn in 1 2 3 4 5; do
-        caravan-node lock --socket hosts/$host/socket -w 120 sh -c 'n=$(cat counter); sleep 0.05; echo $((n + 1)) >counter' &
+        caravan-node lock --socket hosts/$host/socket -w 120 \\
+            sh -c 'n=$(cat counter); sleep 0.05; echo $((n + 1)) >counter' &
     done; done; wait; echo total $(cat counter).";
     site.expect(count, 0, "total 10.");
     for (host, total) in [("alpha", "total 20."), ("beta", "total 30.")] {

@@ -23,7 +23,7 @@ pub(super) fn name(key: &str, name: &str) -> Result<()> {
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
     ensure!(
         is_plain && name.starts_with(char::is_alphanumeric) && name.len() <= 64,
-        "{key}: `{name}` is no name: start with a letter or digit, go on with those and `_ - .`, and use at most 64 bytes"
+        "{key}: `{name}` is no name: start with a letter or digit, go on with those and `_ - .`, up to 64 bytes"
     );
     Ok(())
 }
