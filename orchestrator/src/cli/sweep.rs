@@ -44,7 +44,7 @@ pub(super) struct Sweep {
     /// The folder for the results. Runs that it has already are not done again [default: runs/NAME-sweep]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// How many simulations run at once [default: one for each processor]
+    /// How many simulations run at once. Real runs always go one at a time [default: one for each processor]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Which runs' whole folders stay [default: none for sim, which a seed repeats; doubtful for run]
@@ -61,10 +61,6 @@ pub(super) struct Sweep {
 impl Sweep {
     pub(super) fn execute(self) -> Result<ExitCode> {
         let sweep = sweep::Sweep::new(self.grid()?)?;
-        ensure!(
-            sweep.grid.driver == Driver::Sim || self.jobs.is_none_or(|jobs| jobs.get() == 1),
-            "--jobs: real runs go one at a time, since they share the kernel's locks; `--shard` spreads them over machines"
-        );
         let name = format!("{}-sweep", self.file.file_stem().unwrap_or_default().display());
         let out = self.out.clone().unwrap_or_else(|| Path::new("runs").join(name));
         let (mut store, shard) = (Store::open(out, &sweep, self.merge)?, self.shard.unwrap_or(Shard::WHOLE));
@@ -107,6 +103,7 @@ impl Sweep {
         }
         let (at_once, keep) = match sweep.grid.driver {
             Driver::Sim => (self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from), Keep::None),
+            // Two would wait for each other on the kernel's one lock for changes to networks.
             Driver::Run => (1, Keep::Doubtful),
         };
 

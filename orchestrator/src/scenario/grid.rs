@@ -103,6 +103,7 @@ impl Grid {
     pub fn set(&mut self, setting: &str) {
         let key = setting.split_once('=').map_or(setting, |(key, _)| key).trim();
         self.factors.retain(|factor| factor.name != key);
+        self.settings.retain(|other| other.split_once('=').is_none_or(|(other, _)| other != key));
         self.settings.push(setting.to_owned());
     }
 }
