@@ -18,7 +18,7 @@ function lanes(title, names, kinds, layers, place) {
   const pitch = height / names.length;
   const draw = ({ pen, left, width, from, to, x }) => {
     const every = Math.ceil(13 / pitch);
-    for (let lane = 0; lane < names.length; lane += every) {
+    for (let lane = every > 2 ? every >> 1 : 0; lane < names.length; lane += every) {
       write(pen, names[lane], left - 8, Math.min(Math.max(6, (lane + 0.5) * pitch), height - 6), "right", left - 10);
       pen.fillStyle = hue("panel");
       if (every === 1) pen.fillRect(left, lane * pitch + 1, width, pitch - 2);

@@ -4,7 +4,7 @@
 #
 #   caravan run FILE      on real network namespaces, for 10 s
 #   caravan sim FILE      the same on virtual time, at once
-#   caravan sweep FILE --vary radio.loss=0%,5%,20% --vary ssme.variant=paper,tickets
+#   caravan sweep FILE --vary radio.loss=0%,5%,20% --vary ssme.routing=lrv,map
 
 duration: 10s
 seed: 0                                 # Decides random mobility, and everything in `sim`.

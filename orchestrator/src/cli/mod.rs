@@ -23,6 +23,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use input::Input;
 
+use crate::capture;
 use crate::check::{self, Summary, Verdict};
 use crate::folder::Folder;
 use crate::report::{self, Report};
@@ -130,7 +131,7 @@ pub fn main() -> ExitCode {
         Command::Report { dir } => draw_again(&Folder::at(dir)),
         Command::Localize(localize) => localize.execute(),
         Command::Doctor => doctor::execute(),
-        Command::Dissector => hand_out(include_bytes!("../capture/caravan.lua")),
+        Command::Dissector => hand_out(capture::DISSECTOR.as_bytes()),
         Command::Schema => hand_out(scenario::schema().as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -119,8 +119,3 @@ fn a_malformed_frame_gets_a_note_that_says_why() {
         assert!(is_right, "{note:?} for {frame:?}");
     }
 }
-
-#[test]
-fn the_joined_copy_is_current() {
-    assert!(include_str!("../caravan.lua") == DISSECTOR, "replace capture/caravan.lua with a new run's caravan.lua");
-}

@@ -33,7 +33,7 @@ pub(super) struct Data {
 
 impl Mutex {
     pub(super) fn new(budget: &Budget, figures: &SsmeFigures) -> Self {
-        let sampler = Sampler::new(budget.share(25), figures.traffic.hops + figures.entries);
+        let sampler = Sampler::new(budget.share(40), figures.traffic.hops + figures.entries);
         Self {
             service: (sampler.every > 1).then(|| Spans::new(budget.share(5))),
             sampler,
