@@ -1,4 +1,4 @@
-# A Debian VM with netem, for libvirt or VirtualBox. See docs/setup.md.
+# A Debian VM with netem, for libvirt or VirtualBox. See docs/vagrant.md.
 #
 #   vagrant up
 #   vagrant ssh --no-tty -c 'caravan-tar /vagrant/topologies/convoy.yaml' | tar x
@@ -12,7 +12,7 @@ Vagrant.configure("2") do |config|
   # rsync needs neither NFS nor guest additions. It goes one way, so caravan-tar brings the results back.
   config.vm.synced_folder ".", "/vagrant",
                           type: "rsync",
-                          rsync__exclude: [".git/", "target/", "runs/"]
+                          rsync__exclude: [".git/", "node_modules/", "target/", "runs/"]
 
   %w[libvirt virtualbox].each do |provider|
     config.vm.provider provider do |machine|
