@@ -183,3 +183,18 @@ fn wrong_constraints_are_refused_with_their_line_and_column() {
         case.caravan(&format!("plan s.yaml --set 'compacts.{setting}'")).expect(2, words);
     }
 }
+
+#[test]
+fn a_region_far_from_zero_gets_as_good_a_box() {
+    let box_round = |centre: i64| {
+        let question =
+            format!("constraints: (x - {centre})^2 + y^2 <= 50\npoint: {{ x: {centre}, y: 0 }}\ngoal: volume");
+        let answer: serde_json::Value =
+            serde_json::from_str(&Case::new(&question).caravan("localize s.yaml --json").stdout).unwrap();
+        let end = |name: &str, side: usize| answer["box"][name][side].as_str().unwrap().parse::<f64>().unwrap();
+        (end("x", 1) - end("x", 0)) * (end("y", 1) - end("y", 0))
+    };
+    for centre in [0, 5_300_000, 123_456_789] {
+        assert!(box_round(centre) > 99.0, "{centre}: {}", box_round(centre));
+    }
+}

@@ -60,6 +60,19 @@ impl Polynomial {
         self.terms().map(term).collect()
     }
 
+    /// The same function, of each variable's distance from the origin.
+    pub fn shifted(&self, origin: &[Number]) -> Self {
+        let expanded = |(monomial, coefficient): (&[usize], &Number)| {
+            monomial.iter().fold(vec![(Vec::new(), coefficient.clone())], |terms, &variable| {
+                let both = |(rest, factor): (Monomial, Number)| {
+                    [([&rest[..], &[variable]].concat(), factor.clone()), (rest, factor * &origin[variable])]
+                };
+                terms.into_iter().flat_map(both).filter(|(_, factor)| !factor.is_zero()).collect()
+            })
+        };
+        self.terms().flat_map(expanded).collect()
+    }
+
     /// With the variables that have a `value` replaced by it.
     pub(crate) fn given<'a>(&self, value: impl Fn(usize) -> Option<&'a Number>) -> Self {
         let term = |(monomial, coefficient): (&[usize], &Number)| {

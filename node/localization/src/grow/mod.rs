@@ -15,6 +15,8 @@ use crate::{Constraint, Effort, Interval, Number, Span, Verdict, decide};
 const FEW: usize = 12;
 /// The furthest that an end reaches where there is no limit, in swings.
 const FURTHEST: f64 = 100.0;
+/// The search counts a value beyond this from its core, or floats would lose a small region in the powers of it.
+const FAR: f64 = 1e3;
 
 #[derive(Clone, Debug)]
 pub struct Axis {
@@ -42,8 +44,15 @@ pub struct Pace {
 
 /// The core must be inside the constraints. So is the result, which covers it.
 pub fn grow(constraints: &[Constraint], axes: &[Axis], goal: Goal<'_>, effort: Effort) -> Vec<Span> {
-    let surfaces: Vec<_> = constraints.iter().map(|constraint| Surface::of(&constraint.polynomial)).collect();
-    let ends = ends(axes, goal);
+    let origin = |axis: &Axis| if axis.core.0.to_f64().abs() > FAR { axis.core.0.clone() } else { Number::ZERO };
+    let origin: Vec<_> = axes.iter().map(origin).collect();
+    let is_far = origin.iter().any(|value| !value.is_zero());
+    let surface = |Constraint { polynomial, .. }: &Constraint| match is_far {
+        true => Surface::of(&polynomial.shifted(&origin)),
+        false => Surface::of(polynomial),
+    };
+    let surfaces: Vec<_> = constraints.iter().map(surface).collect();
+    let ends = ends(axes, &origin, goal);
     let problem = Problem::new(&surfaces, &ends);
     let start: Vec<_> = ends.iter().map(|end| end.room / (4.0 * FURTHEST)).collect();
     let reach = match goal {
@@ -101,7 +110,7 @@ pub fn grow(constraints: &[Constraint], axes: &[Axis], goal: Goal<'_>, effort: E
 /// The barriers' weights on the way to the largest volume.
 const FINE: [f64; 5] = [0.3, 0.03, 0.002, 1e-4, 1e-6];
 
-fn ends(axes: &[Axis], goal: Goal<'_>) -> Vec<End> {
+fn ends(axes: &[Axis], origin: &[Number], goal: Goal<'_>) -> Vec<End> {
     let heaviest =
         if let Goal::Headroom(paces) = goal { paces.iter().map(|pace| pace.weight).fold(0.0, f64::max) } else { 1.0 };
     let both = axes.iter().enumerate().flat_map(|(at, Axis { core, limit })| {
@@ -119,7 +128,7 @@ fn ends(axes: &[Axis], goal: Goal<'_>) -> Vec<End> {
                     (room, Worth::Headroom { weight: weight / heaviest, swing: swing.max(f64::MIN_POSITIVE), had })
                 }
             };
-            End { core: position, room, worth }
+            End { core: (end - &origin[at]).to_f64(), room, worth }
         })
     });
     both.collect()

@@ -1,4 +1,5 @@
-//! The constraints, and the point and the box that move among them. Floats do here, since this is only drawn.
+//! The constraints, and the point and the box that move among them. Floats do here, since this is only
+//! drawn; but they count from the first values, or a small region far from 0 would be lost in their rounding.
 
 use std::collections::BTreeMap;
 
@@ -15,8 +16,8 @@ use crate::folder::CompactsInfo;
 use crate::formulas;
 
 pub(super) struct Region {
-    /// In order.
-    variables: Vec<String>,
+    /// In order, each with its first value.
+    variables: Vec<(String, Number)>,
     constraints: Vec<Value>,
     /// For each variable: its last value that stands, and then those of tentative transactions.
     values: Vec<Vec<(Option<Tx>, f64)>>,
@@ -29,7 +30,7 @@ pub(super) struct Region {
 
 #[derive(Serialize)]
 pub(super) struct Data {
-    variables: Vec<String>,
+    variables: Vec<(String, f64)>,
     constraints: Vec<Value>,
     /// When each signal changes, and to what.
     signals: Columns,
@@ -41,20 +42,23 @@ impl Region {
     pub(super) fn new(budget: &Budget, info: &CompactsInfo, notes: &mut Notes) -> Option<Self> {
         let (variables, constraints) =
             formulas::recorded(info).ok().filter(|(variables, all)| variables.len() > 1 && !all.is_empty())?;
-        if constraints.iter().map(|(_, one)| one.polynomial.terms().len()).sum::<usize>() > budget.share(5).rows {
+        let monomials = constraints.iter().flat_map(|(_, one)| one.polynomial.terms());
+        if monomials.map(|(monomial, _)| 1 << monomial.len()).sum::<usize>() > budget.share(10).rows {
             notes.add("The constraints have too many terms to be drawn.".to_owned());
             return None;
         }
+        let firsts: Vec<_> = variables.iter().map(|(_, first)| first.clone()).collect();
         let constraints = constraints.iter().map(|(name, constraint)| {
-            let terms = constraint.polynomial.terms().map(|(monomial, factor)| (factor.to_f64(), monomial));
+            let polynomial = constraint.polynomial.shifted(&firsts);
+            let terms = polynomial.terms().map(|(monomial, factor)| (factor.to_f64(), monomial));
             json!({ "name": name, "terms": Vec::from_iter(terms) })
         });
         let mut region = Self {
             constraints: constraints.collect(),
-            values: variables.iter().map(|(_, value)| vec![(None, value.to_f64())]).collect(),
+            values: vec![vec![(None, 0.0)]; variables.len()],
             tentative: FxHashMap::default(),
             sides: vec![BTreeMap::new(); variables.len()],
-            variables: variables.into_iter().map(|(name, _)| name).collect(),
+            variables,
             signals: Steps::new(budget.share(12)),
         };
         (0..region.variables.len()).for_each(|variable| region.show(0, variable));
@@ -64,14 +68,14 @@ impl Region {
 
     pub(super) fn write(&mut self, t: i64, writes: &BTreeMap<String, String>, tentative: Option<Tx>) {
         for (name, value) in writes {
-            let (Ok(variable), Ok(value)) = (self.variables.binary_search(name), value.parse::<Number>()) else {
+            let (Ok(variable), Ok(value)) = (self.find(name), value.parse::<Number>()) else {
                 continue;
             };
             match tentative {
                 Some(tx) => self.tentative.entry(tx).or_default().push(variable),
                 None => self.values[variable].clear(),
             }
-            self.values[variable].push((tentative, value.to_f64()));
+            self.values[variable].push((tentative, (value - &self.variables[variable].1).to_f64()));
             self.show(t, variable);
         }
     }
@@ -87,8 +91,10 @@ impl Region {
 
     pub(super) fn bound(&mut self, t: i64, rule: &str, sides: &Sides) {
         for (name, Interval(low, high)) in sides {
-            let Ok(variable) = self.variables.binary_search(name) else { continue };
-            let end = |end: &Option<Number>, open| end.as_ref().map_or(open, Number::to_f64);
+            let Ok(variable) = self.find(name) else { continue };
+            let end = |end: &Option<Number>, open| {
+                end.as_ref().map_or(open, |end| (end - &self.variables[variable].1).to_f64())
+            };
             let sides = &mut self.sides[variable];
             sides.insert(rule.to_owned(), [end(low, f64::NEG_INFINITY), end(high, f64::INFINITY)]);
             let low = sides.values().map(|side| side[0]).reduce(f64::max);
@@ -99,6 +105,10 @@ impl Region {
         }
     }
 
+    fn find(&self, name: &String) -> Result<usize, usize> {
+        self.variables.binary_search_by_key(&name, |(name, _)| name)
+    }
+
     fn show(&mut self, t: i64, variable: usize) {
         self.signals.set(t, 3 * variable, self.values[variable].last().map(|&(_, value)| value));
     }
@@ -107,7 +117,7 @@ impl Region {
         let (rows, grain) = self.signals.finish();
         notes.sampled("Variables and their bounds", grain);
         grain.map(|_| Data {
-            variables: self.variables,
+            variables: self.variables.into_iter().map(|(name, first)| (name, first.to_f64())).collect(),
             constraints: self.constraints,
             signals: columns(rows.iter().map(|&(t, signal, _)| [t, signal as i64])),
             values: rows.iter().map(|&(.., value)| value).collect(),
