@@ -54,7 +54,9 @@ fn shards_and_a_sweep_that_grew_give_the_same_table() {
     case.caravan(&format!("{GRID} --seeds 2 --out grown --vary radio.loss=10%")).expect(0, "4 pass");
     case.write(&format!("grown/results/{}", names(&case, "grown/results")[0]), "{\"format\":1,\"sett");
     case.caravan(&format!("{GRID} --seeds 3 --out grown")).expect(0, "has 3 of the 12 runs already");
-    for folder in ["parts", "grown"] {
+    assert!(case.command("sh", "-c 'mkdir copied; cp -r parts/results copied'").status().unwrap().success());
+    case.caravan(&format!("{GRID} --seeds 3 --out copied --merge")).expect(0, "12 pass");
+    for folder in ["parts", "grown", "copied"] {
         assert_eq!(case.read(&format!("{folder}/results.csv")), case.read("whole/results.csv"));
     }
 }
@@ -94,6 +96,7 @@ fn results_that_do_not_belong_together_are_never_mixed() {
     case.caravan("sweep s.yaml --seeds 1 --out out --merge").expect(0, "1 pass");
     case.write(&result, "{ \"format\": 9 }");
     sweep().expect(2, "is of format 9");
+    case.caravan("sweep t.txt --format one-conn --set duration=3s --seeds 1 --out bare").expect(0, "1 pass");
     case.caravan("sweep s.yaml --out .").expect(2, "holds something other than a sweep");
 }
 
@@ -120,6 +123,9 @@ fn mistakes_are_named_before_anything_runs() {
         ("vary: { hosts: [3, 3] }", "`3` is given twice"),
         ("vary: { hosts: [] }", "at least one value"),
         ("set: { seed: 3 }", "give `seeds`"),
+        ("vary: { radio.delay: [1ms], radio: [{}] }", "clashes with the factor `radio`"),
+        ("vary: { radio.loss: [1%], net: { a: { radio.loss: 2% } } }", "which sets `radio.loss`"),
+        ("set: { radio.loss: 1% }\nvary: { radio: [{}] }", "would undo the setting of `radio.loss`"),
         ("seeds: 0", "w.yaml:2: seeds"),
         ("seed: 3", "did you mean `seeds`"),
         ("seeds: 18446744073709551615", "at most"),
@@ -130,6 +136,13 @@ fn mistakes_are_named_before_anything_runs() {
     case.caravan("sweep s.yaml --out out --shard 0/2").expect(2, "from 1 to N");
     case.caravan("sweep s.yaml --out out --vary hosts").expect(2, "expected key.path=one,other");
     case.caravan("sweep s.yaml --out out --merge").expect(2, "has no results of this sweep");
+    case.caravan("sweep s.yaml --out out --set seed=5").expect(2, "sets the seed itself");
+    case.caravan("sweep s.yaml --out out --set radio.loss=1% --vary radio.loss=2%").expect(2, "would undo it");
+    case.write("w.yaml", "scenario: s.yaml\nvary: { net: { lossy: { radio.loss: 2% } } }");
+    case.caravan("sweep w.yaml --out out --set radio.loss=1%").expect(2, "the factor `net` would undo it");
+    case.caravan("sweep w.yaml --out out --vary radio.loss=1%").expect(2, "clashes with the factor `net`");
+    case.write("w.yaml", "duration: 1s\nhosts: 2");
+    case.caravan("sweep w.yaml --out out").expect(2, "commands need `--driver run`");
     assert!(!case.path("out").exists());
     case.caravan("sweep s.yaml --out out --seeds 500 --set until=interrupted").expect(2, "cannot wait for Ctrl-C");
 }
@@ -161,4 +174,33 @@ fn the_shipped_sweeps_are_sound() {
     let case = Case::new("");
     let outcome = case.caravan(&format!("sweep {:?} --seeds 1", in_repository("studies/sweeps/policies-team.yaml")));
     assert_eq!(outcome.expect(0, "compacts.messages / compacts.commits").stderr, "");
+}
+
+#[test]
+fn a_scenario_that_is_edited_meanwhile_stops_the_sweep() {
+    let case = Case::new(TRIO);
+    let running = Running::from(case.command(CARAVAN, "sweep s.yaml --seeds 100000 --out out"));
+    eventually("a run ends", || !names(&case, "out/results").is_empty());
+    case.write("s.yaml", TRIO.replace("3s", "4s"));
+    running.wait().expect(2, "s.yaml has changed");
+    case.write("s.yaml", TRIO);
+    case.caravan("sweep s.yaml --seeds 100000 --out out --merge").expect(3, "not done");
+    assert!(rows(&case, "out").iter().all(|row| row["duration_s"] == "3.0"));
+}
+
+#[test]
+fn values_reach_their_runs_as_they_were_written() {
+    let case = Case::new(
+        "{ duration: 1s, hosts: [o, d, a], compacts: { server: o, stations: d, items: {
+            x: { kind: variable, host: a, value: 1 }, note: { kind: callback, value: a } } } }",
+    );
+    let (long, notes) = ("0.1234567890123456789012", ["007", "a, b: c", "true", "7.50"]);
+    case.write("w.yaml", format!("scenario: s.yaml\nseeds: 1\nvary: {{ compacts.items.note.value: {notes:?} }}"));
+    case.caravan(&format!("sweep w.yaml --out out --vary compacts.items.x.value={long}")).expect(0, "4 pass");
+    let items = |name: &String| {
+        let kept: serde_json::Value = serde_json::from_str(&case.read(&format!("out/results/{name}"))).unwrap();
+        kept["summary"]["compacts"]["items"].clone()
+    };
+    let all: Vec<_> = names(&case, "out/results").iter().map(items).collect();
+    assert!(notes.iter().all(|note| all.contains(&serde_json::json!({ "note": note, "x": long }))), "{all:?}");
 }

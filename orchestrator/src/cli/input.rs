@@ -32,10 +32,7 @@ pub(super) struct Input {
 impl Input {
     pub(super) fn load(&self) -> Result<(Scenario, Timeline)> {
         let settings: Vec<_> = self.set.iter().cloned().chain(self.seed.map(|seed| format!("seed={seed}"))).collect();
-        let scenario = match self.format {
-            Some(format) => Scenario::of_trace(&self.file, format, &settings)?,
-            None => Scenario::load(&self.file, &settings)?,
-        };
+        let scenario = Scenario::read(&self.file, self.format, &settings)?;
         let timeline = Timeline::of(&scenario).with_context(|| self.file.display().to_string())?;
         scenario.notes.iter().for_each(|note| eprintln!("note: {note}"));
         let late = scenario.events.iter().filter(|(at, ..)| *at > scenario.duration).count();

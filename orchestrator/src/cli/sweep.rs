@@ -11,6 +11,7 @@ use clap::Args;
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::check::Verdict;
+use crate::mobility::trace::Format;
 use crate::report::row;
 use crate::scenario::{Driver, Grid};
 use crate::sweep::{self, Job, Keep, Results, Runner, Shard, Store};
@@ -26,6 +27,9 @@ const LOG_EVERY: Duration = Duration::from_secs(30);
 pub(super) struct Sweep {
     /// A sweep in YAML; or a scenario, for the options to vary
     file: PathBuf,
+    /// Take FILE for a trace in this format, and run ssME on it
+    #[arg(long)]
+    format: Option<Format>,
     /// Try each of these values, such as radio.loss=0%,5%,20%; may be repeated
     #[arg(long, value_name = "KEY.PATH=ONE,OTHER")]
     vary: Vec<String>,
@@ -72,16 +76,15 @@ impl Sweep {
 
         let results = Results::gather(&sweep, &mut store, sweep.jobs(shard))?;
         ensure!(!self.merge || !results.runs.is_empty(), "{} has no results of this sweep", store.path().display());
-        self.announce(&sweep, &results, &store)?;
+        self.announce(&sweep, &results, &store, !self.merge && failures.is_empty())?;
         let verdicts = results.runs.iter().map(|(_, outcome)| outcome.verdict);
         let worst = verdicts.chain((results.missing > 0).then_some(Verdict::Unknown)).max();
         Ok(if failures.is_empty() { super::status(worst.unwrap_or(Verdict::Pass)) } else { super::REFUSED.into() })
     }
 
     fn grid(&self) -> Result<Grid> {
-        let mut grid = Grid::load(&self.file)?;
-        self.set.iter().for_each(|setting| grid.set(setting));
-        self.vary.iter().try_for_each(|option| grid.vary(option))?;
+        let mut grid = if self.format.is_some() { Grid::of(&self.file, self.format) } else { Grid::load(&self.file)? };
+        grid.amend(&self.set, &self.vary)?;
         (grid.seeds, grid.driver) = (self.seeds.map_or(grid.seeds, u64::from), self.driver.unwrap_or(grid.driver));
         if !self.plot.is_empty() {
             grid.plots.clone_from(&self.plot);
@@ -92,7 +95,8 @@ impl Sweep {
     fn run(&self, sweep: &sweep::Sweep, store: &mut Store<'_>, shard: Shard) -> Result<Vec<(Job, String)>> {
         let (mut jobs, mut done) = (Vec::new(), 0);
         for job in sweep.jobs(shard) {
-            if store.get(job)?.is_some() { done += 1 } else { jobs.push(job) }
+            let lacks_folder = self.keep == Some(Keep::All) && !store.run_folder(job).exists();
+            if store.get(job)?.is_some() && !lacks_folder { done += 1 } else { jobs.push(job) }
         }
         if done > 0 {
             eprintln!(
@@ -128,7 +132,13 @@ impl Sweep {
         })?)
     }
 
-    fn announce(&self, sweep: &sweep::Sweep, results: &Results<'_>, store: &Store<'_>) -> Result<()> {
+    fn announce(
+        &self,
+        sweep: &sweep::Sweep,
+        results: &Results<'_>,
+        store: &Store<'_>,
+        is_resumable: bool,
+    ) -> Result<()> {
         let mut lines = Vec::new();
         if self.shard.is_none() && !results.runs.is_empty() {
             let ((tallies, notes), [table, page]) =
@@ -139,7 +149,7 @@ impl Sweep {
             lines.extend(tallies.iter().filter(|tally| tally.len() <= MOST_ROWS).map(ToString::to_string));
             lines.extend([row("table", table.display()), row("plots", page.display())]);
         }
-        let rest = if results.missing > 0 && !self.merge { "; the same command does the rest" } else { "" };
+        let rest = if results.missing > 0 && is_resumable { "; the same command does the rest" } else { "" };
         lines.push(row("verdicts", results.verdicts() + rest));
         for (job, reason) in results.doubtful().take(MOST_DOUBTFUL) {
             let kept = Some(store.run_folder(job)).filter(|folder| folder.exists());

@@ -1,18 +1,23 @@
 //! The file that `caravan sweep` reads, and the options that amend it. docs/sweeps.md describes them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_yaml::{Mapping, Value};
 
+use super::exact::keep_decimals;
 use super::file::OneOrMore;
 use super::problem::{Error, Place, Problem};
 use super::source::Source;
+use crate::mobility::trace::Format;
 
 #[derive(Clone, Debug)]
 pub struct Grid {
     pub title: Option<String>,
     pub scenario: PathBuf,
+    /// If `scenario` is only a trace.
+    pub format: Option<Format>,
     pub driver: Driver,
     /// They are numbered from 0.
     pub seeds: u64,
@@ -58,6 +63,8 @@ struct File {
 }
 
 const SEEDS: u64 = 10;
+const OWN_SEEDS: &str = "a sweep sets the seed itself; give `seeds`";
+const MOST_FACTORS: usize = 32;
 
 impl Driver {
     /// Its subcommand.
@@ -70,42 +77,85 @@ impl Driver {
 }
 
 impl Grid {
-    /// A scenario counts as a sweep in which nothing varies.
+    /// One in which nothing varies yet.
+    pub fn of(scenario: &Path, format: Option<Format>) -> Self {
+        let (driver, settings, factors, plots) = Default::default();
+        Self { title: None, scenario: scenario.to_owned(), format, driver, seeds: SEEDS, settings, factors, plots }
+    }
+
+    /// The file may also be a scenario.
     pub fn load(path: &Path) -> Result<Self, Error> {
-        let source = Source::read(path, false)?;
+        let source = Source::read(path, true)?;
         if !["scenario", "vary", "seeds"].iter().any(|key| source.has(key)) {
-            let (scenario, driver) = (path.to_owned(), Driver::default());
-            let (settings, factors, plots) = Default::default();
-            return Ok(Self { title: None, scenario, driver, seeds: SEEDS, settings, factors, plots });
+            return Ok(Self::of(path, None));
         }
         source.parse().and_then(|file: File| file.resolve(path)).map_err(|problem| source.explain(problem))
     }
 
-    /// Applies `key.path=one,other`, in place of any factor of that name.
-    pub fn vary(&mut self, option: &str) -> Result<(), Error> {
-        let error = |cause: String| Error { origin: format!("--vary {option}"), line: None, cause };
-        let (name, values) = option.split_once('=').ok_or_else(|| error("expected key.path=one,other".into()))?;
-        let values = format!("[{values}]");
-        super::aliases::require_modest(&values).map_err(|cause| error(cause.to_owned()))?;
-        let values = serde_yaml::from_str(&values).map_err(|cause| error(cause.to_string()))?;
-        let factor = factor(name.trim(), &values, &Place::default()).map_err(|problem| match problem {
-            Problem::Value { cause, .. } => error(cause),
-            Problem::Elsewhere(error) => error,
-        })?;
-        match self.factors.iter_mut().find(|other| other.name == factor.name) {
-            Some(other) => *other = factor,
-            None => self.factors.push(factor),
+    /// Applies `--set key.path=value`, in place of any factor of that name, and then `--vary key.path=one,other`.
+    pub fn amend(&mut self, settings: &[String], factors: &[String]) -> Result<(), Error> {
+        let error = |flag: &str, option: &str, cause| Error { origin: format!("--{flag} {option}"), line: None, cause };
+        for setting in settings {
+            self.factors.retain(|factor| factor.name != key_of(setting));
+            self.settings.retain(|other| key_of(other) != key_of(setting));
+            self.settings.push(setting.clone());
+        }
+        for option in factors {
+            self.vary(option).map_err(|cause| error("vary", option, cause))?;
+        }
+        for setting in settings {
+            let mut undoing =
+                self.factors.iter().filter(|factor| factor.keys().any(|key| covers(key, key_of(setting))));
+            let cause = undoing.next().map(|factor| format!("the factor `{}` would undo it", factor.name));
+            let cause = cause.or((key_of(setting) == "seed").then(|| OWN_SEEDS.to_owned()));
+            cause.map_or(Ok(()), |cause| Err(error("set", setting, cause)))?;
         }
         Ok(())
     }
 
-    /// Applies `key.path=value` to every run, so that key no longer varies.
-    pub fn set(&mut self, setting: &str) {
-        let key = setting.split_once('=').map_or(setting, |(key, _)| key).trim();
-        self.factors.retain(|factor| factor.name != key);
-        self.settings.retain(|other| other.split_once('=').is_none_or(|(other, _)| other != key));
-        self.settings.push(setting.to_owned());
+    fn vary(&mut self, option: &str) -> Result<(), String> {
+        let (name, text) = option.split_once('=').ok_or("expected key.path=one,other")?;
+        let text = format!("[{text}]");
+        super::aliases::require_modest(&text)?;
+        let mut values = serde_yaml::from_str(&text).map_err(|cause| cause.to_string())?;
+        keep_decimals(&mut values, &text, None).map_err(|cause| cause.to_string())?;
+        let cause = |problem| match problem {
+            Problem::Value { cause, .. } | Problem::Elsewhere(Error { cause, .. }) => cause,
+        };
+        let factor = factor(name.trim(), &values, &Place::default()).map_err(cause)?;
+        let at = self.factors.iter().position(|other| other.name == factor.name).unwrap_or(self.factors.len());
+        self.factors.splice(at..self.factors.len().min(at + 1), [factor]);
+        self.require_apart(at)
     }
+
+    /// Otherwise a run could be labelled with a value that it did not have. A factor may replace a whole setting.
+    fn require_apart(&self, at: usize) -> Result<(), String> {
+        let keys: BTreeSet<_> = self.factors[at].keys().collect();
+        let clashes = |other: &&str| keys.iter().any(|key| covers(key, other) || covers(other, key));
+        for (_, other) in self.factors.iter().enumerate().filter(|&(other, _)| other != at) {
+            if let Some(key) = BTreeSet::from_iter(other.keys()).into_iter().find(clashes) {
+                return Err(format!("it clashes with the factor `{}`, which sets `{key}`", other.name));
+            }
+        }
+        let is_lost = |set: &&str| keys.iter().any(|key| covers(key, set) && key != set);
+        let lost = self.settings.iter().map(|setting| key_of(setting)).find(is_lost);
+        lost.map_or(Ok(()), |set| Err(format!("it would undo the setting of `{set}`")))
+    }
+}
+
+impl Factor {
+    fn keys(&self) -> impl Iterator<Item = &str> {
+        self.levels.iter().flat_map(|level| &level.settings).map(|setting| key_of(setting))
+    }
+}
+
+fn key_of(setting: &str) -> &str {
+    setting.split_once('=').map_or(setting, |(key, _)| key).trim()
+}
+
+/// Whether setting the one key replaces the other's value.
+fn covers(key: &str, other: &str) -> bool {
+    other.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 impl File {
@@ -113,7 +163,9 @@ impl File {
         let (seeds, vary) = (self.seeds.unwrap_or(SEEDS), Place::of("vary"));
         Place::of("seeds").require(seeds > 0, "there must be at least one")?;
         let factors = self.vary.iter().map(|(name, levels)| factor(&label(name), levels, &vary.at(label(name))));
-        Ok(Grid {
+        vary.require(self.vary.len() <= MOST_FACTORS, format_args!("there may be at most {MOST_FACTORS} factors"))?;
+        let grid = Grid {
+            format: None,
             title: self.title,
             scenario: path.with_file_name("").join(self.scenario),
             driver: self.driver,
@@ -121,7 +173,11 @@ impl File {
             settings: settings(&self.set, &Place::of("set"))?,
             factors: factors.collect::<Result<_, _>>()?,
             plots: self.plot.map(|plots| plots.0).unwrap_or_default(),
-        })
+        };
+        for (at, factor) in grid.factors.iter().enumerate() {
+            grid.require_apart(at).map_err(|cause| vary.at(&factor.name).problem(cause))?;
+        }
+        Ok(grid)
     }
 }
 
@@ -144,7 +200,7 @@ fn factor(name: &str, levels: &Value, place: &Place) -> Result<Factor, Problem> 
     };
     let levels = levels?;
     place.require(!levels.is_empty(), "give at least one value")?;
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = BTreeSet::new();
     levels.iter().try_for_each(|Level { label, .. }| {
         place.require(seen.insert(label), format_args!("`{label}` is given twice"))
     })?;
@@ -156,18 +212,30 @@ fn settings(keys: &Mapping, place: &Place) -> Result<Vec<String>, Problem> {
 }
 
 fn setting(key: &str, value: &Value, place: &Place) -> Result<String, Problem> {
-    place.require(key != "seed", "a sweep sets the seed itself; give `seeds`")?;
-    Ok(format!("{key}={}", flow(value).map_err(|cause| place.problem(cause))?))
+    place.require(key != "seed", OWN_SEEDS).map(|()| format!("{key}={}", flow(value)))
 }
 
-/// As YAML on one line, unless it holds text of several.
-fn flow(value: &Value) -> Result<String, String> {
+/// As YAML on one line. Decimals have been read as their own text, and become numbers again with every digit.
+fn flow(value: &Value) -> String {
+    let is_plain = |text: &str| {
+        let is_word = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "%+-./_".contains(c));
+        is_word && serde_yaml::from_str(text).is_ok_and(|read: Value| read.is_f64() || read == *value)
+    };
     match value {
-        Value::Sequence(_) | Value::Mapping(_) => serde_json::to_string(value).map_err(|error| error.to_string()),
-        _ => serde_yaml::to_string(value).map(|text| text.trim_end().to_owned()).map_err(|error| error.to_string()),
+        Value::Null => "null".to_owned(),
+        Value::Bool(truth) => truth.to_string(),
+        Value::Number(number) => number.to_string(),
+        Value::String(text) if is_plain(text) => text.clone(),
+        Value::String(text) => serde_json::Value::from(text.as_str()).to_string(),
+        Value::Sequence(list) => format!("[{}]", Vec::from_iter(list.iter().map(flow)).join(", ")),
+        Value::Mapping(map) => {
+            let entries = map.iter().map(|(key, value)| format!("{}: {}", flow(key), flow(value)));
+            format!("{{{}}}", Vec::from_iter(entries).join(", "))
+        }
+        Value::Tagged(tagged) => format!("{} {}", tagged.tag, flow(&tagged.value)),
     }
 }
 
 fn label(value: &Value) -> String {
-    value.as_str().map_or_else(|| flow(value).unwrap_or_default().replace('"', ""), str::to_owned)
+    value.as_str().map_or_else(|| flow(value), str::to_owned)
 }

@@ -45,8 +45,7 @@ pub use schema::schema;
 use source::Source;
 pub use traces::Origin;
 pub use tuning::Protocols;
-use units::LONGEST;
-pub use units::{Bytes, Metres, Time};
+pub use units::{Bytes, LONGEST, Metres, Time};
 
 use crate::hosts::Hosts;
 use crate::link::{Pair, Shape};
@@ -128,6 +127,11 @@ impl Scenario {
             Self::resolve(file, path.parent().unwrap_or(Path::new("")))
         };
         source.parse().and_then(resolve).map_err(|problem| source.explain(problem))
+    }
+
+    /// With a `format`, the file is a trace.
+    pub fn read(path: &Path, format: Option<Format>, settings: &[String]) -> Result<Self, Error> {
+        format.map_or_else(|| Self::load(path, settings), |format| Self::of_trace(path, format, settings))
     }
 
     /// ssME on a trace, with no scenario.

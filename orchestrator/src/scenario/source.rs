@@ -152,6 +152,7 @@ fn hint(line: &str) -> &'static str {
     match line {
         _ if line.contains('\u{a0}') => "; the line has a no-break space where a plain one should be",
         _ if line.trim_start_matches(' ').starts_with('\t') => "; YAML is indented with spaces, not tabs",
+        _ if line.starts_with("```") => "; leave out the lines of backticks",
         _ if line.contains("run:") => "; a command with braces, commas or colons needs quotes around it",
         _ => "",
     }
@@ -172,6 +173,13 @@ fn in_users_words(message: &str) -> String {
         let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
         let suggestion = text::suggest(word, known.iter().copied());
         return format!("unknown {noun} `{word}`{suggestion} (known here: {})", known.join(", "));
+    }
+    // A file that is no YAML at all may be read as one long string.
+    if let Some((found, expected)) =
+        message.strip_prefix("invalid type: string \"").and_then(|rest| rest.rsplit_once("\", expected "))
+        && found.len() > 200
+    {
+        return in_users_words(&format!("found the text `{}`, expected {expected}", text::excerpt(found)));
     }
     let rewordings = [
         ("missing field", "missing key"),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::mobility::FARTHEST;
 
-pub(super) const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+pub const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// A time from the start of the run, or a length of time.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -10,15 +10,18 @@ mod statistics;
 mod store;
 mod table;
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use clap::ValueEnum;
 pub(crate) use page::draw;
 pub(crate) use runner::{Keep, Runner};
 pub(crate) use store::{Outcome, Store};
 pub(crate) use table::{Results, Tally};
 
-use crate::scenario::{self, Grid, Scenario};
+use crate::scenario::{self, Driver, Grid, Scenario};
 use crate::{folder, text};
 
 const MOST_CELLS: usize = 10_000;
@@ -36,6 +39,10 @@ pub(crate) enum Error {
     Mixed { folder: PathBuf, other: &'static str },
     #[error("{} is of format {format}, which this version of Caravan cannot read", path.display())]
     TooNew { path: PathBuf, format: u32 },
+    #[error("{} has changed, so the sweep has stopped; the results from before that are kept", .0.display())]
+    Changed(PathBuf),
+    #[error("{}: there is nothing to simulate without `ssme` or `compacts`; commands need `--driver run`", .0.display())]
+    NoProtocol(PathBuf),
     #[error("another sweep is doing the same runs in {}", .0.display())]
     Busy(PathBuf),
     #[error("cannot {what}: {cause}")]
@@ -48,7 +55,12 @@ pub(crate) struct Sweep {
     pub(crate) grid: Grid,
     /// The last factor varies fastest.
     cells: Vec<Cell>,
+    /// The files that each run reads again, and when they last changed.
+    inputs: BTreeMap<PathBuf, Option<Stamp>>,
 }
+
+/// The inode, and the time of its last change.
+type Stamp = (u64, i64, i64);
 
 /// One combination of the factors' levels.
 struct Cell {
@@ -102,14 +114,26 @@ impl Sweep {
             });
             cells = extended.collect();
         }
+        let mut inputs = BTreeMap::from([(grid.scenario.clone(), stamp(&grid.scenario))]);
         let cell = |(labels, settings): (Vec<String>, Vec<String>)| {
-            let scenario = Scenario::load(&grid.scenario, &settings)
+            let scenario = Scenario::read(&grid.scenario, grid.format, &settings)
                 .map_err(|cause| Error::Cell { cell: describe(&grid, &labels), cause })?;
+            if grid.driver == Driver::Sim && scenario.protocols.is_none() {
+                return Err(Error::NoProtocol(grid.scenario.clone()));
+            }
+            for file in scenario.trace.iter().flat_map(|trace| &trace.files) {
+                inputs.entry(file.clone()).or_insert_with(|| stamp(file));
+            }
             let origin = store::origin(grid.driver, &scenario)?;
             Ok(Cell { name: store::fingerprint(labels.iter().chain(&settings)), origin, labels, settings })
         };
         let cells = cells.into_iter().map(cell).collect::<Result<_, Error>>()?;
-        Ok(Self { grid, cells })
+        Ok(Self { grid, cells, inputs })
+    }
+
+    fn require_unchanged(&self) -> Result<(), Error> {
+        let changed = self.inputs.iter().find(|&(file, &before)| stamp(file) != before);
+        changed.map_or(Ok(()), |(file, _)| Err(Error::Changed(file.clone())))
     }
 
     /// Every cell gets a seed before any gets the next, so that a sweep that is cut short has something on each.
@@ -120,7 +144,9 @@ impl Sweep {
 
     fn arguments(&self, job: Job) -> Vec<String> {
         let settings = self.cells[job.cell].settings.iter().flat_map(|setting| ["--set".to_owned(), setting.clone()]);
-        settings.chain(["--seed".to_owned(), job.seed.to_string()]).collect()
+        let format = self.grid.format.and_then(|format| format.to_possible_value());
+        let format = format.map(|format| format!("--format={}", format.get_name()));
+        format.into_iter().chain(settings).chain(["--seed".to_owned(), job.seed.to_string()]).collect()
     }
 
     /// The command that repeats one run.
@@ -132,6 +158,10 @@ impl Sweep {
             Vec::from_iter(words.map(|word| text::quoted(&word))).join(" ")
         )
     }
+}
+
+fn stamp(file: &Path) -> Option<Stamp> {
+    file.metadata().ok().map(|file| (file.ino(), file.ctime(), file.ctime_nsec()))
 }
 
 /// "key = value, other = value", for as many factors as there are labels.

@@ -107,6 +107,7 @@ impl Runner<'_> {
     }
 
     fn finish(&self, run: &Running, status: ExitStatus) -> Result<Result<(), String>, Error> {
+        self.sweep.require_unchanged()?;
         let read = fs::read(run.folder.summary()).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
         let Some(summary) = read.filter(|_| matches!(status.code(), Some(0 | 1 | 3))) else {
             let log = fs::read_to_string(&run.log).unwrap_or_default();

@@ -67,9 +67,11 @@ impl<'a> Store<'a> {
         let marker = path.join("sweep.json");
         // In this order, since another shard may be starting too.
         let is_vacant = Folder::at(&path).require_vacant().is_ok();
-        if !is_vacant && !marker.exists() {
+        let is_result = |entry: io::Result<fs::DirEntry>| entry.is_ok_and(|entry| entry.file_name() == "results");
+        let is_gathered = fs::read_dir(&path).is_ok_and(|mut entries| entries.all(is_result)) && !is_vacant;
+        if !is_vacant && !is_gathered && !marker.exists() {
             return Err(Error::Occupied(path));
-        } else if is_vacant && !only_to_read {
+        } else if is_gathered || (is_vacant && !only_to_read) {
             fs::create_dir_all(&path).map_err(at(&path))?;
             fs::write(&marker, format!("{{ \"format\": {FORMAT} }}\n")).map_err(at(&marker))?;
         }

@@ -64,7 +64,8 @@ impl<'a> Results<'a> {
         let counts = [Verdict::Pass, Verdict::Unknown, Verdict::Fail].map(|verdict| (with(verdict), verdict.name()));
         let counts = counts.into_iter().chain([(self.missing, "not done")]).filter(|&(count, _)| count > 0);
         let total = text::count(self.runs.len() + self.missing, "run");
-        format!("{total}: {}", text::list(counts.map(|(count, what)| format!("{count} {what}"))))
+        let counts = text::list(counts.map(|(count, what)| format!("{count} {what}")));
+        if counts.is_empty() { total } else { format!("{total}: {counts}") }
     }
 
     /// The runs that do not pass, the worst first, each with its first finding.
@@ -101,10 +102,18 @@ impl<'a> Results<'a> {
         let is_worth_showing = |tally: &Tally<'_>| {
             tally.cells.iter().flatten().any(|cell| !plots.is_empty() || tally.is_share || cell.most != 0.0)
         };
-        let unknown = plots.iter().flat_map(|name| name.splitn(2, '/')).map(str::trim);
-        let unknown = unknown.filter(|&name| name != PASSES && !known.contains(name));
-        let note = |name| format!("no run has a figure `{name}` to plot{}", text::suggest(name, known.iter().copied()));
-        (names.into_iter().map(|name| self.tally(name)).filter(is_worth_showing).collect(), unknown.map(note).collect())
+        let (shown, empty): (Vec<_>, Vec<_>) =
+            names.into_iter().map(|name| self.tally(name)).partition(is_worth_showing);
+        let note = |tally: &Tally<'_>| match tally
+            .name
+            .splitn(2, '/')
+            .map(str::trim)
+            .find(|&name| name != PASSES && !known.contains(name))
+        {
+            Some(name) => format!("no run has a figure `{name}` to plot{}", text::suggest(name, known.iter().copied())),
+            None => format!("`{}` is not plotted, since no run has a divisor other than 0", tally.name),
+        };
+        (shown, empty.iter().filter(|_| !plots.is_empty()).map(note).collect())
     }
 
     fn figures(&self) -> BTreeSet<&str> {
