@@ -31,6 +31,12 @@ pub(crate) fn be_nicer(by: i32) {
     unsafe { libc::nice(by) };
 }
 
+/// The set of bits on the line of /proc/self/status that has this label.
+pub(crate) fn own_mask(label: &str) -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix(label)?.trim(), 16).ok())
+}
+
 /// The process will be killed when the thread that starts it ends.
 pub(crate) fn tie_to_parent(command: &mut Command) -> &mut Command {
     // SAFETY: prctl is one system call, which allocates nothing and takes no lock.

@@ -115,8 +115,9 @@ fn the_commands_work_in_order() {
 }
 
 fn on_a_host(line: &str) -> Outcome {
+    let ssme = if line.contains(" lock ") { "ssme: { members: [depot, van] }," } else { "" };
     let case = Case::new(&format!(
-        "{{ duration: 2min, until: commands_end, hosts: [office, depot, van], links: [[depot, van]], ssme: {{}},
+        "{{ duration: 2min, until: commands_end, hosts: [office, depot, van], links: [[depot, van]], {ssme}
         compacts: {{ server: office, stations: depot, items: {{ stock: {{ kind: escrow, value: 9 }}, bills: {{ kind: records }} }} }},
         commands: [{{ host: van, run: {line:?} }}] }}"
     ));

@@ -34,3 +34,10 @@ fn bash_completes_subcommands_and_their_options() {
     };
     assert_eq!([complete("caravan sw"), complete("caravan run --medium r")], ["sweep\n", "relay\n"]);
 }
+
+#[test]
+fn a_root_that_cannot_set_up_links_is_told_what_it_lacks() {
+    let arguments = format!("--map-root-user setpriv --bounding-set -net_admin {:?} doctor", common::CARAVAN);
+    let outcome = common::Outcome::from(Case::new("").command("unshare", &arguments).output().unwrap());
+    outcome.expect(2, "without CAP_NET_ADMIN").expect(2, "--cap-add NET_ADMIN");
+}

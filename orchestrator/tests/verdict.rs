@@ -75,7 +75,10 @@ fn a_stored_folder_is_judged_as_it_was() {
     let before = case.summary();
     std::fs::remove_file(case.path("out/summary.json")).unwrap();
     case.caravan("check out").passes();
-    assert_eq!(case.summary(), before);
+    let mut after = case.summary();
+    // The one figure that has been added since.
+    assert!(after["ssme"].as_object_mut().unwrap().remove("longest_wait_s").is_some());
+    assert_eq!(after, before);
     case.caravan("plan out/scenario.yaml").expect(0, "");
 }
 

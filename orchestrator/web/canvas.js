@@ -13,8 +13,11 @@ export function surface(canvas) {
   return { pen, width, height };
 }
 
-export function write(pen, text, x, y, textAlign, widest = undefined) {
-  Object.assign(pen, { textAlign, fillStyle: hue("quiet") }).fillText(text, x, y, widest);
+/** What is too wide loses its middle, since names often differ only at their ends. */
+export function write(pen, text, x, y, textAlign, widest = Infinity) {
+  const half = Math.floor((text.length * widest) / pen.measureText(text).width / 2);
+  const fitted = 2 * half < text.length - 1 ? `${text.slice(0, half - 1)}…${text.slice(-half)}` : text;
+  Object.assign(pen, { textAlign, fillStyle: hue("quiet") }).fillText(fitted, x, y, Math.min(widest, 1e6));
 }
 
 /** At most about `most` round numbers from low to high, and the step between them. */

@@ -7,6 +7,7 @@ import { upTo } from "run.js";
 
 const TRAIL = 8;
 const MARGIN = 36;
+const LONGEST_LABEL = 120;
 /** Up to this many hosts have labels, and links that bend so that a row of hosts does not hide them. */
 const FEW = 60;
 const STATES = [RADIO_OFF, PAUSED, CRASHED];
@@ -129,7 +130,7 @@ export class MapView {
       }
       if (this.few || state === INSIDE) labels.unshift([hosts[host], x, y]);
     }
-    drawLabels(pen, labels);
+    drawLabels(pen, labels, this.canvas.clientWidth);
   }
 
   #words(t, states, token) {
@@ -146,15 +147,16 @@ export class MapView {
 }
 
 /** Each goes above its host, or else below, or else nowhere. */
-function drawLabels(pen, labels) {
+function drawLabels(pen, labels, width) {
   const taken = [];
-  for (const [name, x, y] of labels) {
-    const half = pen.measureText(name).width / 2 + 2;
+  for (const [name, middle, y] of labels) {
+    const half = Math.min(pen.measureText(name).width, LONGEST_LABEL) / 2 + 2;
+    const x = Math.min(Math.max(middle, half), width - half);
     const isFree = (at) =>
       taken.every((other) => Math.abs(other.y - at) > 12 || Math.abs(other.x - x) > other.half + half);
     const at = [y - 19, y + 20].find(isFree);
     if (at === undefined) continue;
     taken.push({ x, y: at, half });
-    write(pen, name, x, at, "center");
+    write(pen, name, x, at, "center", LONGEST_LABEL);
   }
 }

@@ -1,10 +1,10 @@
 // The constraints on two variables, with the box that the hosts hold and the point that their values make: figures 3
 // and 4 of the PRO-MOTION paper. Any other variable is held at its value of the moment.
 
-import { extent, hue, legend, short, sum, surface, ticks, write } from "canvas.js";
+import { extent, hue, legend, sum, surface, ticks, write } from "canvas.js";
 import { upTo } from "run.js";
 
-const [LEFT, BOTTOM, EDGE] = [56, 24, 10];
+const [BOTTOM, EDGE] = [24, 10];
 /** The region is sampled on a grid with this many cells a side, or fewer if its constraints are long. */
 const CELLS = 400;
 const WORK = 4e6;
@@ -78,9 +78,9 @@ export class RegionView {
     const point = this.variables.map(({ value }) => signalAt(value, 0));
     const [constraints, start] = [slice(this.constraints, this.pair, point), this.pair.map((at) => point[at])];
     this.axes = this.pair.map((variable, axis) => {
-      const { value, low, high } = this.variables[variable];
+      const { first, value, low, high } = this.variables[variable];
       const seen = extent([value, low, high].flatMap(({ values }) => values.filter((one) => one !== null)));
-      const reach = seen[1] - seen[0] || Math.abs(seen[0]) || 1;
+      const reach = seen[1] - seen[0] || Math.abs(first) || 1;
       const edges = [-1, 1].flatMap((way) => {
         const steps = Array.from({ length: 100 }, (_, step) => start[axis] + (way * reach * step) / 33);
         return steps.find((at) => !holds(constraints, ...start.with(axis, at))) ?? [];
@@ -94,19 +94,24 @@ export class RegionView {
   draw(t) {
     const { pen, width, height } = surface(this.canvas);
     const [[left, right], [bottom, top]] = this.axes;
-    const [across, down] = [width - LEFT - EDGE, height - BOTTOM - EDGE];
-    const x = (value) => LEFT + ((value - left) / (right - left)) * across;
+    const down = height - BOTTOM - EDGE;
+    const widest = (labels) => Math.max(0, ...labels.map(([, text]) => pen.measureText(text).width));
+    const ups = this.#labels(1, down / 50);
+    const margin = widest(ups) + 14;
+    const across = width - margin - EDGE;
+    const x = (value) => margin + ((value - left) / (right - left)) * across;
     const y = (value) => EDGE + ((top - value) / (top - bottom)) * down;
-    for (const tick of ticks(left, right, across / 80).values) write(pen, short(tick), x(tick), height - 11, "center");
-    for (const tick of ticks(bottom, top, down / 50).values)
-      write(pen, short(tick), LEFT - 6, y(tick), "right", LEFT - 8);
-    pen.rect(LEFT, EDGE, across, down);
+    for (const [at, text] of ups) write(pen, text, margin - 6, y(at), "right");
+    for (const [at, text] of this.#labels(0, across / (widest(this.#labels(0, 8)) + 40))) {
+      write(pen, text, x(at), height - 11, "center");
+    }
+    pen.rect(margin, EDGE, across, down);
     pen.clip();
 
     const point = this.variables.map(({ value }) => signalAt(value, t));
     this.#shade(slice(this.constraints, this.pair, point));
     pen.globalAlpha = 0.3;
-    pen.drawImage(this.#shading, LEFT, EDGE, across, down);
+    pen.drawImage(this.#shading, margin, EDGE, across, down);
 
     const pair = this.pair.map((variable) => this.variables[variable]);
     const sides = pair.map(({ low, high }) => [signalAt(low, t), signalAt(high, t)]);
@@ -132,12 +137,25 @@ export class RegionView {
     Object.assign(pen, { fillStyle: hue("ink"), globalAlpha: 1 }).fill();
 
     const words = pair.map(({ name, value }, axis) => {
-      const [low, high] = sides[axis].map((end, side) => (end === null ? ["-∞", "∞"][side] : short(end)));
+      const [low, high] = sides[axis].map((end, side) => (end === null ? ["-∞", "∞"][side] : this.#text(axis, end)));
       const bounds = sides[axis].some((end) => end !== null) ? `, within ${low} to ${high}` : "";
-      return `${name} = ${short(signalAt(value, t))}${bounds}`;
+      return `${name} = ${this.#text(axis, signalAt(value, t))}${bounds}`;
     });
-    words.push(...new Set(this.#broken(t).map(({ name }) => `outside ${name}`)));
+    words.push(...new Set(this.#broken(t).map(({ name }) => `outside constraint ${name}`)));
     this.state.textContent = words.join("; ");
+  }
+
+  /** A variable's value, to a ten-millionth of its axis as far as a float goes. */
+  #text(axis, offset) {
+    const [low, high] = this.axes[axis];
+    const step = 10 ** Math.floor(Math.log10(high - low) - 7);
+    const value = Math.round((this.variables[this.pair[axis]].first + offset) / step) * step;
+    return String(Number(value.toPrecision(15)));
+  }
+
+  #labels(axis, most) {
+    const [{ first }, [low, high]] = [this.variables[this.pair[axis]], this.axes[axis]];
+    return ticks(first + low, first + high, most).values.map((tick) => [tick - first, this.#text(axis, tick - first)]);
   }
 
   /** The constraints that fail by more than rounding could explain. Only the checker is exact. */

@@ -99,7 +99,7 @@ function mutex({ hops, entries, service, phases }) {
   };
 }
 
-/** Gives each variable its `value`, `low` and `high` as steps in time. */
+/** Gives each variable its `value`, `low` and `high` as steps in time, which count from its `first` value. */
 function region({ variables, constraints, signals, values }) {
   const all = Array.from({ length: 3 * variables.length }, () => ({ t: [], values: [] }));
   const { t, signal } = table(signals, "signal");
@@ -107,7 +107,13 @@ function region({ variables, constraints, signals, values }) {
     all[signal[row]].t.push(time);
     all[signal[row]].values.push(values[row]);
   });
-  const named = (name, at) => ({ name, value: all[3 * at], low: all[3 * at + 1], high: all[3 * at + 2] });
+  const named = ([name, first], at) => ({
+    name,
+    first,
+    value: all[3 * at],
+    low: all[3 * at + 1],
+    high: all[3 * at + 2],
+  });
   return { constraints, variables: variables.map(named) };
 }
 

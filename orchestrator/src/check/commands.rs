@@ -11,7 +11,8 @@ pub(super) struct Commands(HashMap<(usize, String), Seen>);
 
 #[derive(Default)]
 struct Seen {
-    started: bool,
+    /// When it last did.
+    started: Option<f64>,
     /// How it first ended by itself before the run did, and when.
     ended: Option<(Exit, f64)>,
     /// When a crash killed it, unless it has started again; or when it was due on a host that was down.
@@ -25,7 +26,7 @@ impl Commands {
         let mut of = |command, host, note: &dyn Fn(&mut Seen)| note(self.0.entry((command, host)).or_default());
         match event {
             NetworkEvent::CommandStart { command, host, .. } => {
-                of(command, host, &|seen| (seen.started, seen.killed) = (true, None))
+                of(command, host, &|seen| (seen.started, seen.killed) = (Some(t), None))
             }
             NetworkEvent::CommandExit { command, host, crashed: true, .. } => {
                 of(command, host, &|seen| seen.killed = Some(t))
@@ -49,7 +50,7 @@ impl Commands {
             let seen = self.0.remove(&(info.command, info.host.clone())).unwrap_or_default();
             findings.extend(seen.judge(info, ending));
             let exit = seen.ended.map(|(exit, _)| exit).or(seen.killed.map(|_| Exit::Signal("SIGKILL".into())));
-            CommandOutcome { command: info.command, host: info.host.clone(), started: seen.started, exit }
+            CommandOutcome { command: info.command, host: info.host.clone(), started: seen.started.is_some(), exit }
         };
         infos.iter().map(judge).collect()
     }
@@ -80,12 +81,19 @@ impl Seen {
                 fail(&format!("was due while its host was down; {LEAVE}")).shown_by(record(t, "command_skipped"))
             }
             _ if ending == Ending::NotReady => return None,
-            Self { started: false, .. } => Finding::unknown("commands", say("had not started when the run ended")),
+            Self { started: None, .. } => Finding::unknown("commands", say("had not started when the run ended")),
             _ if *daemon => return None,
             Self { killed: Some(t), .. } => {
                 fail(&format!("was killed by its host's crash; {LEAVE}")).shown_by(record(t, "command_exit"))
             }
-            _ if ending == Ending::Completed => show("was still running at the end, and is not `daemon: true`"),
+            Self { started: Some(t), .. } if ending == Ending::Completed => {
+                // It has no one moment, so any lapse of the machine may be its cause.
+                Finding {
+                    t: None,
+                    ..show("was still running at the end, and is not `daemon: true`")
+                        .shown_by(record(t, "command_start"))
+                }
+            }
             _ => Finding::unknown("commands", say("was still running when the run was cut short")),
         })
     }

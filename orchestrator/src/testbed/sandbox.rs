@@ -22,10 +22,12 @@ use signal_hook::iterator::Signals;
 use super::error::{Attempt, Error};
 use crate::{interrupt, sys};
 
-const REMEDY: &str = "Run as root, or let ordinary users have user namespaces:
+const REMEDY: &str = "It takes root with all its capabilities, or user namespaces for ordinary users:
   Ubuntu 24.04 and later: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
   elsewhere:              sudo sysctl user.max_user_namespaces=1000 kernel.unprivileged_userns_clone=1
-  Docker:                 docker run --privileged";
+  Docker:                 docker run --init --cap-add SYS_ADMIN --cap-add NET_ADMIN --security-opt apparmor=unconfined";
+
+const CAP_NET_ADMIN: u32 = 12;
 
 /// A host's three namespaces, its netlink socket, and three pipes to its node, of which two close as it starts.
 pub const FILES_PER_HOST: usize = 6;
@@ -100,6 +102,10 @@ fn isolate() -> Result<bool, Error> {
         }
     } else {
         privileged.attempt("create namespaces")?;
+        // A container's root may be able to make a network namespace, and yet not to change it.
+        if sys::own_mask("CapEff:").is_some_and(|mask| mask & 1 << CAP_NET_ADMIN == 0) {
+            return Err(Errno::EPERM).attempt("set up links without CAP_NET_ADMIN");
+        }
     }
     let flags = MsFlags::MS_REC | MsFlags::MS_SLAVE;
     mount(None::<&str>, "/", None::<&str>, flags, None::<&str>).attempt("keep mounts to the testbed")?;

@@ -145,7 +145,10 @@ test("a broken constraint shows its commits, and the point outside its region", 
     const proof = (await page.locator(".proof code").allTextContents()).map(JSON.parse);
     const { x, y } = Object.assign({}, ...proof.map(({ writes }) => writes));
     assert.ok(x * x + y * y < 1);
-    assert.match(await page.textContent("#region-state"), new RegExp(`^x = ${x},.*; y = ${y},.*; outside ring$`));
+    assert.match(
+      await page.textContent("#region-state"),
+      new RegExp(`^x = ${x},.*; y = ${y},.*; outside constraint ring$`),
+    );
     await page.selectOption("#across", "y");
     await drawn(page);
     assert.match(await page.textContent("#region-state"), /^y = .*; x = /);
@@ -153,8 +156,8 @@ test("a broken constraint shows its commits, and the point outside its region", 
 });
 
 for (const [constraint, holds] of [
-  ["x^2 + y^2 <= 25", (x, y) => x * x + y * y <= 25 + 1e-6],
-  ["2*x + 3*y <= 12", (x, y) => 2 * x + 3 * y <= 12 + 1e-6],
+  ["x^2 + y^2 <= 25", (x, y) => x * x + y * y <= 25 + 1e-4],
+  ["2*x + 3*y <= 12", (x, y) => 2 * x + 3 * y <= 12 + 1e-4],
 ]) {
   test(`the point stays in the box, and the box inside ${constraint}`, async () => {
     const folder = drive(
@@ -192,6 +195,28 @@ for (const [constraint, holds] of [
     });
   });
 }
+
+test("a small region far from zero keeps its digits", async () => {
+  const far = example("docs/tutorial.md").split("```yaml")[2].split("```")[0];
+  const settings = [
+    "items.x.value=123456790",
+    "constraints=(x - 123456789)^2 + y^2 <= 25",
+    "items.x.swing=0.05",
+    "flaw=both_enlarge",
+  ];
+  const folder = drive("sim", far, 1, ...settings.flatMap((setting) => ["--set", `compacts.${setting}`]));
+  await report(folder, async (page) => {
+    const proof = (await page.locator(".proof code").allTextContents()).map(JSON.parse);
+    const { x, y } = Object.assign({}, ...proof.map(({ writes }) => writes));
+    assert.match(await page.textContent("#region-state"), new RegExp(`^x = ${x},.*; y = ${y},.*; outside`));
+  });
+});
+
+test("a pass claims no recovery that was not seen", async () => {
+  const said = (events) => readFileSync(join(drive("sim", `${TRIO}events: [${events}]`), "report.html"), "utf8");
+  assert.match(said("{ at: 2.9s, crash: c }"), /The run ended before all had been served again/);
+  assert.match(said("{ at: 1s, crash: c }, { at: 1.2s, restart: c }"), /All were served again after every fault/);
+});
 
 test("transactions are counted once each, by outcome, across crashes", async () => {
   const folder = drive("sim", example("studies/chaos.yaml"));

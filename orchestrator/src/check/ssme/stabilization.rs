@@ -10,6 +10,7 @@ use super::Subject;
 use super::legitimacy::{Search, State};
 use crate::check::line::Act;
 use crate::check::{Clue, Finding, Recovery, Span, StabilizationFigures};
+use crate::scenario::LONGEST;
 use crate::timeline::Fault;
 
 /// Under tickets, corruption excuses overlaps for this many phases, and convergence must take no more. One or two is
@@ -247,6 +248,9 @@ impl Stabilization {
                     "it needs up to {TICKET_PHASES} phases and one more to show it, and had {}",
                     end.since(episode.since).phases
                 ),
+                false if needed > LONGEST.as_secs_f64() => {
+                    format!("Theorem 9's bound is {:.1e} s, which no run can reach", info.bound_s)
+                }
                 false => format!("to be sure of it, Theorem 9 needs a static network and `duration: {needed}s`"),
             };
             Finding::unknown(

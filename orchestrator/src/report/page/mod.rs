@@ -28,7 +28,7 @@ use thinning::{Budget, micros};
 
 use super::figures::figures;
 use crate::check::{Finding, Summary};
-use crate::folder::{self, Error, Folder, Manifest};
+use crate::folder::{self, Ending, Error, Folder, Manifest};
 
 const LARGEST: usize = 9_500_000;
 /// The most link changes that are kept at first. Everything else has a share of this.
@@ -145,6 +145,7 @@ fn page<'a>(folder: &Folder, manifest: &Manifest, summary: &'a Summary, rows: us
     let (mut notes, mut waits, mut network) = (Notes::default(), Vec::new(), Network::new(&budget));
     let mut mutex = summary.ssme.as_ref().map(|figures| Mutex::new(&budget, figures));
     let mut ledger = manifest.compacts.as_ref().map(|info| Ledger::new(&budget, info, &mut notes));
+    let mut is_steered = false;
     folder.read_events(|line| {
         // The checker has reported whatever cannot be read.
         let Ok(line) = str::from_utf8(line) else { return };
@@ -159,9 +160,13 @@ fn page<'a>(folder: &Folder, manifest: &Manifest, summary: &'a Summary, rows: us
         network.observe(t, &record, &index);
         mutex.iter_mut().for_each(|mutex| mutex.observe(t, &record, &index));
         ledger.iter_mut().for_each(|ledger| ledger.observe(t, &record, &index));
+        is_steered |= record.given.contains_key("move") || record.given.contains_key("mobility");
         waits.extend((record.event == "waited").then(|| [micros(record.t - record.seconds), t]));
     })?;
 
+    if is_steered && summary.ending == Ending::Broken {
+        notes.add("The run was killed, so the map lacks the moves that were given live.".to_owned());
+    }
     let fixed = manifest.compacts.iter().flat_map(|info| info.stations.iter().chain([&info.server]));
     let data = Data {
         end: budget.end,

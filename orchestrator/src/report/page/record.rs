@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use caravan_promotion::Sides;
 use caravan_promotion::api::Status;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::check::Clue;
 
@@ -35,6 +36,7 @@ pub(super) struct Record<'a> {
     pub(super) local: bool,
     pub(super) writes: BTreeMap<String, String>,
     pub(super) sides: Sides,
+    pub(super) given: BTreeMap<String, IgnoredAny>,
 }
 
 impl Record<'_> {

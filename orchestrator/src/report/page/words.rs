@@ -27,7 +27,14 @@ pub(super) fn assurances(summary: &Summary) -> Vec<String> {
                 format!("Hosts overlapped in the critical section only after faults, {}", count(overlaps, "time"))
             }
         };
-        let faults = if ssme.stabilization.faults > 0 { " ssME recovered from every fault." } else { "" };
+        let stabilization = &ssme.stabilization;
+        let is_served = stabilization.recoveries.iter().all(|recovery| recovery.served_s.is_some());
+        let faults = match stabilization.faults {
+            0 => "",
+            _ if !is_served => " The run ended before all had been served again since the last fault.",
+            faults if faults == stabilization.recoveries.len() => " All were served again after every fault.",
+            _ => "",
+        };
         format!("{safety}, and each of the {} was served.{faults}", count(ssme.per_host.len(), "member"))
     });
     let compacts = summary.compacts.iter().map(|compacts| {
