@@ -4,6 +4,7 @@ import argparse
 
 import emulated
 import network
+import results
 import traffic
 import width
 
@@ -13,6 +14,7 @@ SECTIONS = {
         *(network.peer, network.scale, network.thousand, network.lateness),
         *(traffic.hop, traffic.capture, traffic.relay),
         *(width.offline, width.live, width.socket),
+        *(results.reports, results.sweeps),
         emulated.netem,
     ]
 }

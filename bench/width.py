@@ -10,10 +10,10 @@ from statistics import median
 from harness import ROOT, Json, prepared, program, ran, settle, timed
 
 
-def moving(hosts: int, seconds: int) -> Json:
+def moving(hosts: int, seconds: int, speed: tuple[int, int] = (1, 5)) -> Json:
     """About nine neighbours each."""
     side = f"{165 * hosts**0.5:.0f}m"
-    mobility = {"connected": True, "random_waypoint": {"area": [side, side], "speed": [1, 5]}}
+    mobility = {"connected": True, "random_waypoint": {"area": [side, side], "speed": list(speed)}}
     return {"duration": f"{seconds}s", "hosts": hosts, "radio": {"delay": "2ms"}, "mobility": mobility}
 
 
