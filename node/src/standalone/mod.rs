@@ -19,6 +19,8 @@ use crate::credentials::Authority;
 use crate::life::Life;
 use crate::store::Store;
 
+/// The version of a host's folder. Its store has one of its own.
+const FORMAT: u32 = 1;
 const IDENTITY: &str = "host.yaml";
 const STORE: &str = "store.sqlite";
 const SOCKET: &str = "socket";
@@ -26,6 +28,7 @@ const SOCKET: &str = "socket";
 /// Whose a folder is, and of which network.
 #[derive(Serialize, Deserialize)]
 struct Identity {
+    format: u32,
     name: String,
     terms: Terms,
 }
@@ -65,7 +68,8 @@ impl Init {
             if let Some(compacts) = network.compacts.as_ref().filter(|compacts| compacts.includes(&host.name)) {
                 Store::open(&folder.join(STORE), true, compacts.server == host.name)?;
             }
-            let identity = serde_yaml::to_string(&Identity { name: host.name.clone(), terms: terms.clone() })?;
+            let identity =
+                serde_yaml::to_string(&Identity { format: FORMAT, name: host.name.clone(), terms: terms.clone() })?;
             let path = folder.join(IDENTITY);
             fs::write(&path, identity).with_context(|| format!("cannot write {}", path.display()))?;
             // The folders matter more than a reader that has gone.
@@ -90,9 +94,10 @@ impl Run {
         let Description { network, terms } = Description::read(&path)?;
         let identity = folder.join(IDENTITY);
         let read = || anyhow::Ok(serde_yaml::from_slice::<Identity>(&fs::read(&identity)?)?);
-        let Identity { name, terms: first } = read().with_context(|| {
+        let Identity { format, name, terms: first } = read().with_context(|| {
             format!("{} is not one host's folder from `caravan-node init`: {}", folder.display(), identity.display())
         })?;
+        ensure!(format <= FORMAT, "{} has format {format}, and this version reads up to {FORMAT}", identity.display());
         for (key, value) in &terms {
             ensure!(
                 first.get(key) == Some(value),
