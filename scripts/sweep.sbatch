@@ -11,7 +11,8 @@
 set -euo pipefail
 
 if [[ -v SLURM_ARRAY_TASK_ID ]]; then
-  shard=$((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN + 1))/$((SLURM_ARRAY_TASK_MAX - SLURM_ARRAY_TASK_MIN + 1))
+  first=${SLURM_ARRAY_TASK_MIN:?} last=${SLURM_ARRAY_TASK_MAX:?}
+  shard=$((SLURM_ARRAY_TASK_ID - first + 1))/$((last - first + 1))
   exec "${CARAVAN:-caravan}" sweep "$@" --shard "$shard" --jobs "$SLURM_CPUS_ON_NODE"
 fi
 exec "${CARAVAN:-caravan}" sweep "$@" --merge
